@@ -1,0 +1,5 @@
+"""`python -m agcon`."""
+
+from agcon.cli.main import main
+
+main()

@@ -1,0 +1,208 @@
+"""The commands that act on a conversation, and then wait for it to come to rest."""
+
+import asyncio
+import json
+import sys
+import uuid
+from argparse import Namespace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from agcon.cli.connection import call, time_limit
+from agcon.cli.printing import print_history, print_json, print_summary
+from agcon.model.base import Frozen
+from agcon.model.errors import AgconError, UsageError
+from agcon.model.inbox import Decision
+from agcon.model.summary import Summary
+from agcon.model.text import counted, inert, one_line
+from agcon.model.usage import CAP_NAMES, Caps
+from agcon.model.values import Repair
+from agcon.protocol import commands as c
+
+V = TypeVar("V", bound=Frozen)
+
+NEEDS_OPERATOR = 3
+
+
+async def run(args: Namespace) -> int:
+    start = c.Start(text=args.prompt, agent=args.agent, workspace=workspace_of(args))
+    return await _carry_out(args, start)
+
+
+async def send(args: Namespace) -> int:
+    return await _carry_out(args, c.Send(conversation=args.conversation, text=args.text))
+
+
+async def resume(args: Namespace) -> int:
+    if args.all:
+        return await _resume_all(args)
+    command = c.Resume(conversation=args.conversation, note=args.text, force=args.force)
+    return await _carry_out(args, command)
+
+
+async def handoff(args: Namespace) -> int:
+    if args.preview:
+        return await _preview_handoff(args)
+    command = c.Handoff(
+        conversation=args.conversation, agent=args.agent, note=args.note, brief=args.brief
+    )
+    return await _carry_out(args, command)
+
+
+async def budget(args: Namespace) -> int:
+    if (caps := _caps(args)) is None:
+        print_summary(await call(c.Show(conversation=args.conversation)), as_json=args.json)
+        return 0
+    return await _carry_out(args, c.SetBudget(conversation=args.conversation, caps=caps))
+
+
+async def answer(args: Namespace) -> int:
+    try:
+        arguments = None if args.arguments is None else json.loads(args.arguments)
+    except ValueError as error:
+        raise UsageError(f"--arguments is not JSON: {error}.") from None
+    flags = {name: getattr(args, name) for name in ("text", "pattern", "agent", "model", "entry")}
+    decision = _from_flags(
+        Decision,
+        action=args.action,
+        arguments=arguments,
+        caps=_caps(args),
+        force=args.force,
+        **flags,
+    )
+    return await _carry_out(args, c.Answer(item=args.item, decision=decision))
+
+
+async def wait(args: Namespace) -> int:
+    summary = await _rest(args, await call(c.Show(conversation=args.conversation)))
+    print_summary(summary, as_json=args.json)
+    return exit_status(summary)
+
+
+async def stop(args: Namespace) -> int:
+    return await _at_once(args, c.Stop(conversation=args.conversation))
+
+
+async def fork(args: Namespace) -> int:
+    return await _at_once(args, c.Fork(conversation=args.conversation, entry=args.entry))
+
+
+async def repair(args: Namespace) -> int:
+    if args.kind == "undo":
+        if args.preview or args.entry or args.text or args.limit:
+            raise UsageError("`undo` takes back the latest repair, and has no flags of its own.")
+        return await _at_once(args, c.UndoRepair(conversation=args.conversation))
+    made = _from_flags(Repair, kind=args.kind, entry=args.entry, text=args.text, limit=args.limit)
+    if args.preview:
+        view = await call(c.ShowHistory(conversation=args.conversation, repair=made))
+        print_history(view, as_json=args.json)
+        return 0
+    status = await _at_once(args, c.RepairHistory(conversation=args.conversation, repair=made))
+    if not args.json:
+        print("Only future requests change. Files and other effects outside are not undone.")
+    return status
+
+
+def exit_status(summary: Summary) -> int:
+    if summary.state in ("failed", "cancelled"):
+        return 1
+    return 0 if summary.state == "completed" and not summary.inbox else NEEDS_OPERATOR
+
+
+def workspace_of(args: Namespace) -> str:
+    try:
+        return str(Path(args.workspace or ".").expanduser().absolute())
+    except (OSError, RuntimeError) as error:
+        raise UsageError(f"Cannot find the workspace: {error}. Give --workspace.") from None
+
+
+async def _carry_out(args: Namespace, command: c.Change) -> int:
+    summary = await call(command, args.request_id or uuid.uuid4().hex)
+    if not args.detach:
+        summary = await _rest(args, summary)
+    print_summary(summary, as_json=args.json)
+    refused = isinstance(command, c.Resume) and summary.at_rest and summary.inbox
+    return 0 if args.detach and not refused else exit_status(summary)
+
+
+async def _at_once(args: Namespace, command: c.Change) -> int:
+    print_summary(await call(command, args.request_id or uuid.uuid4().hex), as_json=args.json)
+    return 0
+
+
+async def _rest(args: Namespace, summary: Summary) -> Summary:
+    if summary.at_rest:
+        return summary
+    async with time_limit(args.timeout, summary.id):
+        return await call(c.Wait(conversation=summary.id))
+
+
+async def _resume_all(args: Namespace) -> int:
+    listing = await call(c.ListConversations(recent=0))
+    ready = [one for one in listing.conversations if one.resumes_unasked]
+    if ready and not args.yes:
+        _confirm(ready)
+    summaries, status = [], 0
+    for one in ready:
+        command = c.Resume(conversation=one.id, note=args.text)
+        try:
+            summaries.append(await call(command, f"{args.request_id or uuid.uuid4().hex}/{one.id}"))
+        except AgconError as error:
+            print(f"agcon: {one.id}: {one_line(str(error), 2_000)}", file=sys.stderr)
+            status = max(status, error.exit_status)
+    if not args.detach:
+        summaries = list(await asyncio.gather(*(_rest(args, one) for one in summaries)))
+        status = max([status, *map(exit_status, summaries)])
+    left = [one for one in listing.conversations if one.state == "pending" and one not in ready]
+    if args.json:
+        print_json(summaries)
+    else:
+        for summary in summaries:
+            print_summary(summary, as_json=False)
+        undecided = f" {len(left)} more need a decision first: see `agcon inbox`." if left else ""
+        print(f"Resumed {counted(len(summaries), 'conversation')}.{undecided}")
+    return max(status, NEEDS_OPERATOR if left else 0)
+
+
+def _confirm(summaries: list[Summary]) -> None:
+    question = f"Resume {counted(len(summaries), 'pending conversation')}?"
+    if not sys.stdin.isatty():
+        raise UsageError(f"{question} Add --yes.")
+    for summary in summaries:
+        print(f"{summary.id}  {summary.agent}  {one_line(summary.title)}", file=sys.stderr)
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise AgconError("Nothing was resumed.")
+
+
+async def _preview_handoff(args: Namespace) -> int:
+    plan = await call(c.PlanHandoff(conversation=args.conversation))
+    option = next((one for one in plan.options if one.agent.id == args.agent), None)
+    if option is None:
+        choices = ", ".join(one.agent.id for one in plan.options) or "nobody"
+        raise UsageError(f"'{args.agent}' cannot take over. This can be handed to: {choices}.")
+    brief = args.brief or (plan.brief if option.needs_brief else None)
+    if args.json:
+        print_json(dict(option) | {"brief": brief})
+        return 0
+    print(f"{option.agent.id}  {option.agent.runtime}  {option.agent.problem or 'ready'}")
+    print(f"Does not carry over: {'; '.join(option.left_behind) or 'nothing'}")
+    print(f"\n{inert(brief)}" if brief else "It reads the whole history.")
+    return 0
+
+
+def _caps(args: Namespace) -> Caps | None:
+    given = {name: value for name in CAP_NAMES if (value := getattr(args, name)) is not None}
+    return _from_flags(Caps, **given) if given else None
+
+
+def _from_flags(kind: type[V], /, **values: Any) -> V:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        flag = "ACTION" if name == "action" else f"--{name.replace('_', '-')}"
+        raise UsageError(f"{flag} cannot be {first['input']!r}. {first['msg']}.") from None

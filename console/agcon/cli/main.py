@@ -1,0 +1,49 @@
+"""The `agcon` command: parse, run one handler, and turn any error into one line and a status."""
+
+import asyncio
+import inspect
+import io
+import json
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from agcon.cli.parser import build
+from agcon.model.errors import AgconError, UsageError
+from agcon.model.text import one_line, well_formed
+
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run([well_formed(argument) for argument in sys.argv[1:]]))
+
+
+def run(argv: Sequence[str]) -> int:
+    try:
+        arguments = build().parse_args(argv)
+        if arguments.host != "local":
+            raise UsageError(f"There is no host '{arguments.host}'. The only one is 'local'.")
+        status = pkgutil.resolve_name(f"agcon.cli.{arguments.handler}")(arguments)
+        if inspect.iscoroutine(status):
+            status = asyncio.run(status)
+        sys.stdout.flush()
+    except AgconError as error:
+        if "--json" in argv:
+            print(json.dumps({"error": {"code": error.code, "message": str(error)}}))
+        else:
+            print(f"agcon: {one_line(str(error), 2_000)}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print("agcon: detached. The work goes on.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    return int(status)

@@ -1,0 +1,171 @@
+"""The commands and their flags. It imports nothing heavy, so `--help` is instant."""
+
+import argparse
+from typing import Any, NoReturn
+
+from agcon import __version__
+from agcon.model.errors import UsageError
+
+EXIT_STATUSES = """\
+exit status: 0 completed or detached, 1 failed or cancelled, 2 bad usage or settings,
+3 needs the operator, 4 host unreachable, 5 already settled or not legal in this state,
+124 past --timeout, 130 on ctrl+c (which only detaches)"""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        # An abbreviation that works today would break when a flag is added.
+        super().__init__(*args, **options | {"allow_abbrev": False})
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+class _Group:
+    """A set of subcommands. `handler` names a function in this package, as `module:name`."""
+
+    def __init__(self, parser: Parser, *, required: bool) -> None:
+        self._parsers = parser.add_subparsers(metavar="COMMAND", required=required)
+
+    def add(self, name: str, handler: str | None, text: str, *positionals: str) -> Parser:
+        parser = self._parsers.add_parser(name, help=text, description=f"{text}.")
+        _everywhere(parser)
+        if handler:
+            parser.set_defaults(handler=handler)
+        for positional in positionals:
+            parser.add_argument(positional, metavar=_METAVARS.get(positional, positional.upper()))
+        return parser
+
+    def change(self, name: str, text: str, *positionals: str, waits: bool = True) -> Parser:
+        parser = self.add(name, f"changes:{name}", text, *positionals)
+        parser.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
+        if waits:
+            parser.add_argument("--detach", action="store_true", help="return at once")
+            _timeout(parser)
+        return parser
+
+
+_METAVARS = {"conversation": "CONV"}
+
+
+def build() -> Parser:
+    parser = Parser(
+        prog="agcon",
+        description="A terminal console for people who operate AI agents. "
+        "With no command, it opens the console.",
+        epilog=EXIT_STATUSES,
+    )
+    parser.set_defaults(handler="console:console", json=False, host="local")
+    parser.set_defaults(agent=None, workspace=None)
+    parser.add_argument("--version", action="version", version=f"agcon {__version__}")
+    _everywhere(parser)
+    _new_conversation(parser)
+    commands = _Group(parser, required=False)
+    commands.add("demo", "console:demo", "Open the console on an example incident")
+    _add_work(commands)
+    _add_repairs(commands)
+    _add_reports(commands)
+    _add_host(_Group(commands.add("host", None, "Manage the background host"), required=True))
+    return parser
+
+
+def _add_work(commands: _Group) -> None:
+    _new_conversation(commands.change("run", "Start a conversation", "prompt"))
+    commands.change("send", "Send a message, or steer a running turn", "conversation", "text")
+
+    resume = commands.change("resume", "Resume a pending, failed or cancelled execution")
+    which = resume.add_mutually_exclusive_group(required=True)
+    which.add_argument("conversation", metavar="CONV", nargs="?")
+    which.add_argument("--all", action="store_true", help="every pending one, after one question")
+    resume.add_argument("--yes", action="store_true", help="with --all: do not ask")
+    resume.add_argument("--text", help="a note for the agent")
+    resume.add_argument("--force", action="store_true", help="even if it may still be running")
+
+    handoff = commands.change("handoff", "Hand a conversation to an agent", "conversation", "agent")
+    handoff.add_argument("--note", help="what the agent should do")
+    handoff.add_argument("--brief", help="in place of the brief that agcon writes")
+    _preview(handoff)
+    _caps(commands.change("budget", "Set a conversation's caps, or show them", "conversation"))
+
+    answer = commands.change("answer", "Settle an inbox item", "item", "action")
+    answer.add_argument("--text", help="a reply, a result, a reason or a note")
+    answer.add_argument("--arguments", metavar="JSON", help="for edit")
+    answer.add_argument("--pattern", metavar="GLOB", help="for always")
+    answer.add_argument("--agent", metavar="ID", default=argparse.SUPPRESS, help="for redirect")
+    answer.add_argument("--model", help="for redirect")
+    answer.add_argument("--force", action="store_true", help="resume what may still be running")
+    _entry(answer, "for drop, edit and rewind")
+    _caps(answer)
+
+    _timeout(commands.add("wait", "changes:wait", "Wait for the end, or a need", "conversation"))
+    commands.change("stop", "Stop the turn and its commands", "conversation", waits=False)
+
+
+def _add_repairs(commands: _Group) -> None:
+    fork = commands.change("fork", "Copy a conversation", "conversation", waits=False)
+    _entry(fork, "the last entry to keep")
+    text = "Change what the model is sent. Effects outside are not undone"
+    repair = commands.change("repair", text, "conversation", waits=False)
+    repair.add_argument("kind", choices=["drop", "edit", "trim", "compact", "rewind", "undo"])
+    _entry(repair, "what to drop or edit; for rewind, the last entry to keep")
+    repair.add_argument("--text", help="the new text, or your own summary for compact")
+    repair.add_argument("--limit", type=int, metavar="N", help="for trim: characters to keep")
+    _preview(repair)
+    commands.add("history", "reports:history", "Show what the model will see", "conversation")
+    commands.add("world", "reports:world", "Show the agent's surroundings", "conversation")
+    commands.add("inspect", "reports:inspect", "Show the evidence for an inbox item", "item")
+
+
+def _add_reports(commands: _Group) -> None:
+    commands.add("show", "reports:show", "Print a conversation's summary", "conversation")
+    tail = commands.add("tail", "transcripts:tail", "Print events until it rests", "conversation")
+    tail.add_argument("--after", type=int, default=0, metavar="SEQ", help="start after this record")
+    tail.add_argument("--follow", action="store_true", help="go on past the end of the turn")
+    _timeout(tail)
+    commands.add("ls", "reports:ls", "List conversations")
+    commands.add("inbox", "reports:inbox", "List what needs the operator")
+    export = commands.add(
+        "export", "transcripts:export", "Print a whole conversation", "conversation"
+    )
+    export.add_argument("--format", choices=["md", "jsonl"])
+    commands.add("agents", "reports:agents", "List agents, and whether each is ready")
+    commands.add("doctor", "hosting:doctor", "Check the host, the settings and each agent")
+
+
+def _add_host(commands: _Group) -> None:
+    commands.add("status", "hosting:status", "Say whether it runs")
+    commands.add("logs", "hosting:logs", "Print its diagnostic log")
+    stop = commands.add("stop", "hosting:stop", "Stop it").add_mutually_exclusive_group()
+    stop.add_argument("--drain", action="store_true", help="let running work finish first")
+    stop.add_argument("--force", action="store_true", help="leave running work pending")
+    commands.add("serve", "hosting:serve", "Run it in the foreground")
+
+
+def _everywhere(parser: Parser) -> None:
+    """Suppressed defaults let these stand before the command or after it."""
+    parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
+    parser.add_argument("--host", metavar="NAME", default=argparse.SUPPRESS, help="only `local`")
+
+
+def _new_conversation(parser: Parser) -> None:
+    parser.add_argument("--agent", metavar="ID", default=argparse.SUPPRESS)
+    parser.add_argument(
+        "--workspace", metavar="DIR", default=argparse.SUPPRESS, help="default: this directory"
+    )
+
+
+def _caps(parser: Parser) -> None:
+    for flag in ("--usd", "--tokens", "--model-calls"):
+        parser.add_argument(flag, metavar="N", help="a new cap, not an increment")
+
+
+def _entry(parser: Parser, text: str) -> None:
+    parser.add_argument("--entry", metavar="ID", help=f"{text}; see `agcon history`")
+
+
+def _preview(parser: Parser) -> None:
+    parser.add_argument("--preview", action="store_true", help="show the result, change nothing")
+
+
+def _timeout(parser: Parser) -> None:
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="the work goes on")

@@ -1,0 +1,99 @@
+"""The commands that only look."""
+
+from argparse import Namespace
+
+from agcon.cli.connection import call
+from agcon.cli.printing import (
+    age,
+    item_in_words,
+    print_history,
+    print_json,
+    print_summary,
+    print_table,
+)
+from agcon.model.text import dollars, inert, one_line
+from agcon.protocol import commands as c
+
+
+async def show(args: Namespace) -> int:
+    print_summary(await call(c.Show(conversation=args.conversation)), as_json=args.json)
+    return 0
+
+
+async def ls(args: Namespace) -> int:
+    conversations = (await call(c.ListConversations())).conversations
+    if args.json:
+        print_json(conversations)
+        return 0
+    rows = (
+        (
+            one.id,
+            one.state,
+            "└ " * depth + one.agent,
+            dollars(one.usage.cost_usd),
+            age(one.updated_at),
+            one.title,
+        )
+        for root in conversations
+        for depth, one in root.tree()
+    )
+    header = ("ID", "STATE", "AGENT", "COST", "AGE", "TITLE")
+    print_table(header, rows, "No conversations yet. Start one with `agcon run PROMPT`.")
+    return 0
+
+
+async def inbox(args: Namespace) -> int:
+    conversations = (await call(c.ListConversations(recent=0))).conversations
+    items = sorted((i for one in conversations for i in one.inbox), key=lambda i: i.opened_at)
+    if args.json:
+        print_json(items)
+        return 0
+    blocks = [
+        f"{i.conversation}  {i.agent}  {age(i.opened_at)} ago\n{item_in_words(i)}" for i in items
+    ]
+    print("\n\n".join(blocks) or "Nothing needs you.")
+    return 0
+
+
+async def agents(args: Namespace) -> int:
+    found = (await call(c.ListAgents())).agents
+    if args.json:
+        print_json(found)
+        return 0
+    rows = (
+        (
+            one.id + (" (default)" if one.default else ""),
+            one.runtime,
+            one.model or "",
+            ", ".join(one.handoffs),
+            one.problem or "ready",
+        )
+        for one in found
+    )
+    print_table(("ID", "RUNTIME", "MODEL", "HANDOFFS", "STATUS"), rows, "No agents.")
+    return 0
+
+
+async def history(args: Namespace) -> int:
+    print_history(await call(c.ShowHistory(conversation=args.conversation)), as_json=args.json)
+    return 0
+
+
+async def world(args: Namespace) -> int:
+    report = await call(c.ShowWorld(conversation=args.conversation))
+    if args.json:
+        print_json(report)
+    else:
+        print(inert(report.in_words()))
+    return 0
+
+
+async def inspect(args: Namespace) -> int:
+    evidence = await call(c.Inspect(item=args.item))
+    if args.json:
+        print_json(evidence)
+        return 0
+    print(item_in_words(evidence.item), end="\n\n")
+    for label, text in evidence.findings():
+        print(f"{label}:\n{inert(text)}" if "\n" in text else f"{label}: {one_line(text, 2_000)}")
+    return 0

@@ -1,0 +1,65 @@
+"""Turning a validation error into one line that names the key and the way out."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from agcon.model.errors import SettingsError, suggest
+
+M = TypeVar("M", bound=BaseModel)
+Key = Sequence[str | int]
+
+_IN_TOML_WORDS = {
+    "tuple_type": "expected a list",
+    "list_type": "expected a list",
+    "dict_type": "expected a table",
+    "model_type": "expected a table",
+    "string_type": "expected text in quotes",
+    "decimal_parsing": 'expected an amount such as 5, 0.5 or "$5"',
+    "too_short": "must not be empty",
+}
+
+
+def problem(key: Key, message: str) -> SettingsError:
+    parts = (p if re.fullmatch(r"[\w-]+", p) else json.dumps(p) for p in map(str, key))
+    return SettingsError(f"{'.'.join(parts)}: {message}")
+
+
+def checked(model: type[M], data: object, key: Key = (), also: Iterable[str] = ()) -> M:
+    """Validate a table. `also` lists the keys that another model takes from the same table."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the news.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    where = first["loc"]
+    match first["type"]:
+        case "extra_forbidden":
+            choices = [*_keys_at(model, where[:-1]), *(also if len(where) == 1 else ())]
+            message = f"unknown key. {suggest(str(where[-1]), choices)}"
+        case "missing":
+            message = "this key is required."
+        case "literal_error":
+            choices = re.findall(r"'([^']*)'", first["ctx"]["expected"])
+            message = f"{first['input']!r} is not valid. {suggest(str(first['input']), choices)}"
+        case "value_error":
+            message = str(first["ctx"]["error"]).removesuffix(".")
+            message += "" if message.endswith("?") else "."
+        case kind:
+            words = _IN_TOML_WORDS.get(kind, first["msg"].replace("Input should", "should"))
+            message = f"{words}, but it is {first['input']!r}."
+    raise problem([*key, *where], message)
+
+
+def _keys_at(annotation: object, path: Key) -> list[str]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        if not path:
+            return list(annotation.model_fields)
+        return _keys_at(annotation.model_fields[str(path[0])].annotation, path[1:])
+    # A table of tables spends one step of the path on the name; an optional table spends none.
+    arguments = get_args(annotation)
+    rest = path if type(None) in arguments else path[1:]
+    return [name for argument in arguments for name in _keys_at(argument, rest)]

@@ -1,0 +1,140 @@
+"""The settings in force: the file, checked against each runtime, and the agents on offer."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from agcon.config.discovery import DEMO_AGENTS, found_agents
+from agcon.config.problems import checked, problem
+from agcon.config.schema import AgentKeys, FileKeys, HostKeys, Price
+from agcon.model.agents import Agent, Capabilities
+from agcon.model.base import AgentId, Environment, JsonObject
+from agcon.model.errors import NotFoundError, SettingsError, suggest
+from agcon.runtimes.registry import Registry
+
+_AGENT_ID = re.compile(r"\w[\w.-]*")
+
+
+@dataclass(frozen=True)
+class Settings:
+    path: Path
+    agents: Mapping[AgentId, Agent]
+    default_agent: AgentId | None
+    """None when the operator has to choose."""
+    prices: Mapping[str, Price]
+    host: HostKeys
+    from_file: frozenset[AgentId]
+
+    def agent(self, wanted: AgentId | None) -> Agent:
+        chosen = wanted or self.default_agent
+        if chosen is None:
+            raise SettingsError(
+                f"Choose an agent with --agent ({', '.join(self.agents)}), "
+                f"or set default_agent in {self.path}."
+            )
+        if chosen not in self.agents:
+            raise NotFoundError(
+                f"There is no agent '{chosen}' in {self.path}. {suggest(chosen, self.agents)}"
+            )
+        return self.agents[chosen]
+
+    def source(self, agent: AgentId) -> Literal["settings", "found", "demo"]:
+        if agent in self.from_file:
+            return "settings"
+        return "demo" if agent in DEMO_AGENTS else "found"
+
+
+class SettingsFile:
+    """Reads the file afresh for each use, so an edit applies to the next run."""
+
+    def __init__(self, path: Path, runtimes: Registry) -> None:
+        self.path, self._runtimes = path, runtimes
+        self._parsed: tuple[str, FileKeys, dict[AgentId, Agent]] | None = None
+
+    def read(self, environment: Environment) -> Settings:
+        try:
+            keys, defined = self._parse(self._text())
+            own = defined or self._agents(found_agents(environment))
+            agents = own | {k: v for k, v in self._agents(DEMO_AGENTS).items() if k not in own}
+            _require_known_ids(keys, agents)
+        except SettingsError as error:
+            raise SettingsError(f"{self.path}: {error}") from None
+        default = keys.default_agent or (next(iter(own)) if len(own) == 1 else None)
+        return Settings(self.path, agents, default, keys.prices, keys.host, frozenset(defined))
+
+    def with_model(self, agent: Agent, model: str) -> Agent:
+        """The agent with another model, checked as if the file had named it."""
+        settings = agent.settings | {"model": model}
+        checked(self._runtimes.get(agent.runtime).settings, settings)
+        return agent.model_copy(update={"settings": settings})
+
+    def _text(self) -> str:
+        try:
+            return self.path.read_text(encoding="utf-8-sig")
+        except FileNotFoundError:
+            return ""
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise SettingsError(f"line {line} is not UTF-8. Save the file as UTF-8.") from None
+        except OSError as error:
+            raise SettingsError(f"cannot be read: {error.strerror}.") from None
+
+    def _parse(self, text: str) -> tuple[FileKeys, dict[AgentId, Agent]]:
+        if self._parsed is None or self._parsed[0] != text:
+            try:
+                keys = checked(FileKeys, tomllib.loads(text))
+            except (tomllib.TOMLDecodeError, RecursionError) as error:
+                raise SettingsError(f"not valid TOML: {error}.") from None
+            self._parsed = text, keys, self._agents(keys.agents)
+        return self._parsed[1:]
+
+    def _agents(self, tables: Mapping[AgentId, JsonObject]) -> dict[AgentId, Agent]:
+        return {agent: self._agent(agent, table) for agent, table in tables.items()}
+
+    def _agent(self, agent: AgentId, table: JsonObject) -> Agent:
+        key = ("agents", agent)
+        if not _AGENT_ID.fullmatch(agent):
+            raise problem(key, "an id holds letters, digits, '_', '-' and '.'. Use `name` too.")
+        shared = {name: table[name] for name in AgentKeys.model_fields if name in table}
+        keys = checked(AgentKeys, shared, key)
+        try:
+            runtime = self._runtimes.get(keys.runtime)
+        except SettingsError as error:
+            raise problem((*key, "runtime"), str(error)) from None
+        rest = {name: value for name, value in table.items() if name not in shared}
+        settings = checked(runtime.settings, rest, key, also=AgentKeys.model_fields)
+        _require_support(key, keys, runtime.capabilities)
+        return Agent(
+            **keys.model_dump(exclude={"name", "handoff_approval"}),
+            id=agent,
+            name=keys.name or agent,
+            handoff_approval=keys.handoff_approval or keys.approval,
+            settings=settings.model_dump(mode="json", exclude_defaults=True),
+        )
+
+
+def _require_known_ids(keys: FileKeys, agents: Mapping[AgentId, Agent]) -> None:
+    if (default := keys.default_agent) and default not in agents:
+        raise problem(
+            ["default_agent"], f"there is no agent '{default}'. {suggest(default, agents)}"
+        )
+    for agent in agents.values():
+        others = agents.keys() - {agent.id}
+        for target in set(agent.handoffs) - others:
+            message = f"there is no other agent '{target}'. {suggest(target, others)}"
+            raise problem(["agents", agent.id, "handoffs"], message)
+
+
+def _require_support(key: tuple[str, ...], keys: AgentKeys, can: Capabilities) -> None:
+    """A setting that the runtime cannot honour is an error, never ignored."""
+    runtime = f"the {keys.runtime} runtime"
+    for cap in keys.budget.limits().keys() - can.caps:
+        usable = f"It can take: {', '.join(sorted(can.caps))}." if can.caps else "It takes no caps."
+        raise problem((*key, "budget", cap), f"{runtime} does not report this. {usable}")
+    if keys.max_tool_rounds and not can.gates_model_calls:
+        raise problem((*key, "max_tool_rounds"), f"{runtime} cannot pause between tool rounds.")
+    if keys.handoff_approval and not can.proposes_handoffs:
+        raise problem((*key, "handoff_approval"), f"agents on {runtime} never propose a handoff.")

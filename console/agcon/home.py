@@ -1,0 +1,81 @@
+"""Where one installation keeps its settings, its data and its host's socket."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from agcon.model.errors import HostUnreachableError
+
+# The kernel holds a socket's path in 104 bytes on macOS and 108 on Linux.
+SOCKET_PATH_BYTES = 100
+
+
+@dataclass(frozen=True)
+class Home:
+    config_dir: Path
+    data_dir: Path
+
+    @classmethod
+    def locate(cls) -> Self:
+        """The home that `AGCON_HOME` names, or else the platform's usual folders."""
+        if named := os.environ.get("AGCON_HOME"):
+            return cls.under(Path(named))
+        import platformdirs
+
+        return cls(platformdirs.user_config_path("agcon"), platformdirs.user_data_path("agcon"))
+
+    @classmethod
+    def under(cls, directory: Path) -> Self:
+        root = directory.expanduser().resolve()
+        return cls(root, root)
+
+    @property
+    def settings(self) -> Path:
+        return self.config_dir / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.data_dir / "log.sqlite"
+
+    @property
+    def lock(self) -> Path:
+        return self.data_dir / "host.lock"
+
+    @property
+    def host_log(self) -> Path:
+        return self.data_dir / "host.log"
+
+    @property
+    def socket(self) -> Path:
+        beside_data = self.data_dir / "run" / "host.sock"
+        if len(os.fsencode(beside_data)) <= SOCKET_PATH_BYTES:
+            return beside_data
+        # Not $TMPDIR: every shell of this user has to arrive at the same path.
+        digest = hashlib.sha256(os.fsencode(self.data_dir)).hexdigest()[:16]
+        return Path(f"/tmp/agcon-{os.getuid()}", f"{digest}.sock")
+
+    def conversation_dir(self, conversation: str) -> Path:
+        """Spilled output and the workspace's baseline."""
+        return self.data_dir / "conversations" / conversation
+
+    def private_workspace(self, conversation: str) -> Path:
+        return self.data_dir / "workspaces" / conversation
+
+    def prepare(self) -> None:
+        """Create the folders, and make sure that nobody else can stand in for the host."""
+        try:
+            for folder in (self.data_dir, self.socket.parent):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            status = self.socket.parent.lstat()
+        except OSError as error:
+            raise HostUnreachableError(
+                f"Cannot create {error.filename}: {error.strerror}. "
+                "Set AGCON_HOME to a folder that you can write to."
+            ) from error
+        if status.st_uid != os.getuid() or status.st_mode & 0o077:
+            raise HostUnreachableError(
+                f"{self.socket.parent} holds the host's socket, so it must be yours alone. "
+                "Remove it, or give it mode 700."
+            )

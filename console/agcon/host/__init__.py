@@ -1,0 +1,1 @@
+"""The background process that owns executions and the log."""

@@ -1,0 +1,112 @@
+"""Carrying out the commands that change a conversation, once for each request."""
+
+import asyncio
+import hashlib
+from dataclasses import replace
+
+from agcon.host.decisions import Decisions
+from agcon.host.journal import Caller, Household, Journal, Live
+from agcon.host.operations import Operations
+from agcon.model.base import ConversationId, EntryId, new_conversation_id
+from agcon.model.entries import ItemEntry
+from agcon.model.errors import ConflictError, NotFoundError, UsageError
+from agcon.model.inbox import Item
+from agcon.model.summary import Summary
+from agcon.protocol import commands as c
+from agcon.store import log
+
+
+class Changes:
+    def __init__(self, journal: Journal, operations: Operations, decisions: Decisions) -> None:
+        self._journal, self._operations, self._decisions = journal, operations, decisions
+        self._under_way: dict[object, asyncio.Task[Summary]] = {}
+
+    async def make(self, command: c.Change, caller: Caller, request: str | None) -> Summary:
+        """A change, once begun, is finished even if its client goes away."""
+        while earlier := self._under_way.get(request):
+            await asyncio.wait([earlier])
+        key = request or object()
+        task = self._under_way[key] = asyncio.create_task(self._once(command, caller, request))
+        task.add_done_callback(lambda _: self._under_way.pop(key))
+        return await asyncio.shield(task)
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._under_way.values(), return_exceptions=True)
+
+    async def _once(self, command: c.Change, caller: Caller, request: str | None) -> Summary:
+        digest = hashlib.sha256(command.model_dump_json().encode()).hexdigest()
+        if request and (receipt := await self._journal.reader.run(log.receipt, request)):
+            if receipt.digest != digest:
+                raise UsageError(f"The request id '{request}' was used for another command.")
+            live = await self._journal.load(receipt.conversation)
+        else:
+            subject = await self._subject(command)
+            if request:
+                caller = replace(caller, receipt=log.Receipt(request, digest, subject))
+            live = await self._carry_out(command, subject, caller)
+        # An item may be a child's, and the work that it holds up is the root's.
+        summary = (live.lineage()[-1] if isinstance(command, c.Answer) else live).summary()
+        await self._journal.flushed()
+        return summary
+
+    async def _subject(self, command: c.Change) -> ConversationId:
+        match command:
+            case c.Start() | c.Fork():
+                return new_conversation_id()
+            case c.Answer():
+                return await conversation_of_item(self._journal, command.item)
+        return command.conversation
+
+    async def _carry_out(self, command: c.Change, subject: ConversationId, caller: Caller) -> Live:
+        if isinstance(command, c.Start | c.Fork):
+            live = Live(self._journal, Household(), subject, caller)
+        else:
+            live = await self._journal.load(subject, caller)
+        async with live.household.lock:
+            await self._dispatch(command, live)
+        return live
+
+    async def _dispatch(self, command: c.Change, live: Live) -> None:
+        do = self._operations
+        match command:
+            case c.Start():
+                do.start(live, command)
+            case c.Send():
+                do.send(live, command.text)
+            case c.Resume():
+                do.resume(live, command.note, force=command.force)
+            case c.Stop():
+                await do.stop(live)
+            case c.Handoff():
+                await do.handoff(live, command.agent, command.note, command.brief)
+            case c.SetBudget():
+                do.set_budget(live, command.caps)
+            case c.Answer():
+                item = await open_item(live, command.item)
+                await self._decisions.settle(live, item, command.decision)
+            case c.Fork():
+                source = await self._journal.load(command.conversation, live.caller)
+                await do.fork(source, live, command.entry)
+            case c.RepairHistory():
+                live.commit(await do.repair(live, command.repair))
+            case c.UndoRepair():
+                await do.undo_repair(live)
+
+
+async def conversation_of_item(journal: Journal, item: EntryId) -> ConversationId:
+    if conversation := await journal.reader.run(log.conversation_of_item, item):
+        return conversation
+    raise NotFoundError(f"There is no inbox item '{item}'. See `agcon inbox`.")
+
+
+async def open_item(live: Live, item: EntryId) -> Item:
+    """The item, or a `ConflictError` that says what became of it."""
+    if item in live.state.items:
+        return live.state.items[item]
+    await live.journal.flushed()
+    entry = await live.journal.reader.run(log.entry, live.id, item)
+    assert isinstance(entry, ItemEntry)
+    if entry.decision:
+        who = f" by {entry.decided_by}" if entry.decided_by else ""
+        raise ConflictError(f"Item {item} was already settled{who}: {entry.decision.action}.")
+    raise ConflictError(f"Item {item} has expired. {entry.expired}")

@@ -1,0 +1,98 @@
+"""Telling clients what happens. Nothing here ever waits for a client."""
+
+import asyncio
+import contextlib
+import datetime
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from typing import Protocol
+
+from agcon.model.base import ConversationId, Frozen
+from agcon.model.events import ModelCallEnded, Record
+from agcon.model.summary import Summary
+from agcon.protocol.frames import Appended, Changed
+
+SUMMARY_SECONDS = 0.05
+
+
+class Listener(Protocol):
+    def push(self, frame: Frozen) -> None: ...
+
+
+class Today:
+    """What the host has spent since midnight, its own time."""
+
+    def __init__(self) -> None:
+        self._day, self._cost = datetime.date.today(), Decimal(0)
+
+    @property
+    def began_at(self) -> float:
+        return datetime.datetime.combine(self._day, datetime.time()).timestamp()
+
+    @property
+    def cost(self) -> Decimal:
+        return self._cost if self._day == datetime.date.today() else Decimal(0)
+
+    def add(self, cost: Decimal) -> None:
+        self._cost, self._day = self.cost + cost, datetime.date.today()
+
+
+class Feed:
+    def __init__(self) -> None:
+        self.today = Today()
+        self.watchers: set[Listener] = set()
+        self.followers: dict[ConversationId, set[Callable[[Appended], None]]] = {}
+        self._waiters: list[tuple[ConversationId, asyncio.Future[Summary]]] = []
+        self._unsent: dict[ConversationId, Summary] = {}
+
+    def stored(self, records: Sequence[Record], summaries: Sequence[Summary]) -> None:
+        followed: dict[ConversationId, list[Record]] = {}
+        for record in records:
+            if record.conversation in self.followers:
+                followed.setdefault(record.conversation, []).append(record)
+            if isinstance(record.event, ModelCallEnded) and not record.inherited:
+                self.today.add(record.event.cost or Decimal(0))
+        for conversation, its_records in followed.items():
+            self._append(conversation, its_records, stored=True)
+        for summary in summaries:
+            self.changed(summary)
+            self._wake_waiters(summary)
+
+    def live(self, record: Record) -> None:
+        """Send something ahead of the disk."""
+        self._append(record.conversation, [record], stored=False)
+
+    def changed(self, summary: Summary) -> None:
+        if not self.watchers:
+            return
+        if not self._unsent:
+            asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._send_summaries)
+        self._unsent[summary.id] = summary
+
+    @contextlib.contextmanager
+    def next_rest(self, conversation: ConversationId) -> Iterator[asyncio.Future[Summary]]:
+        """A future for the next stored summary in which the conversation is at rest."""
+        waiter = (conversation, asyncio.get_running_loop().create_future())
+        self._waiters.append(waiter)
+        try:
+            yield waiter[1]
+        finally:
+            self._waiters.remove(waiter)
+
+    def _wake_waiters(self, root: Summary) -> None:
+        resting = {member.id: member for member in root.family() if member.at_rest}
+        for conversation, future in self._waiters:
+            if conversation in resting and not future.done():
+                future.set_result(resting[conversation])
+
+    def _append(self, conversation: ConversationId, records: list[Record], *, stored: bool) -> None:
+        if followers := self.followers.get(conversation):
+            frame = Appended(conversation=conversation, records=tuple(records), stored=stored)
+            for deliver in followers:
+                deliver(frame)
+
+    def _send_summaries(self) -> None:
+        frame = Changed(conversations=tuple(self._unsent.values()), today_usd=self.today.cost)
+        self._unsent.clear()
+        for watcher in self.watchers:
+            watcher.push(frame)

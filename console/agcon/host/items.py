@@ -1,0 +1,150 @@
+"""Each kind of inbox item: its sentence, and the actions that are legal for it."""
+
+import time
+from typing import Any
+
+from agcon.model.agents import Capabilities
+from agcon.model.base import AgentId, EntryId, new_entry_id
+from agcon.model.conversation import Conversation
+from agcon.model.events import ItemOpened
+from agcon.model.execution import LOOP_REPEATS, OpenCall
+from agcon.model.inbox import Action, Item, ItemKind
+from agcon.model.text import counted, duration, one_line
+from agcon.runtimes.interface import Approval, Failed, Question
+
+RATE_LIMIT_SECONDS = 60
+"""How long to wait after a 429 that names no reset."""
+
+
+def approval(state: Conversation, ask: Approval, can: Capabilities, *, held: bool) -> ItemOpened:
+    call = state.turn.calls[ask.call]
+    actions: list[Action] = ["allow", "always", "deny"]
+    if can.edits_arguments:
+        actions.append("edit")
+    return _item(state, "approval", _name(call), actions, diff=ask.diff, held=held, **_about(call))
+
+
+def question(state: Conversation, ask: Question, *, held: bool) -> ItemOpened:
+    return _item(state, "question", ask.text, ["reply"], detail=ask.text, call=ask.call, held=held)
+
+
+def unknown_outcome(state: Conversation, call: OpenCall, why: str, *, alive: bool) -> ItemOpened:
+    actions: list[Action] = ["rerun", "done", "failed"] if call.call.owned else ["done", "failed"]
+    detail = f"{why} This call had started and has no result, so it may or may not have happened."
+    if alive:
+        actions.append("kill")
+        detail += " Its process outlived its owner."
+    if not call.call.owned:
+        detail += " The agent's runtime makes up its own result; your verdict is sent as a note."
+    return _item(state, "unknown_outcome", _name(call), actions, detail=detail, **_about(call))
+
+
+def interrupted(state: Conversation, why: str, warning: str | None) -> ItemOpened:
+    detail = f"{why} {warning or 'Resuming runs no finished tool again.'}"
+    return _item(state, "interrupted", why, ["resume", "dismiss"], detail=detail)
+
+
+def failure(state: Conversation, failed: Failed, can: Capabilities) -> ItemOpened:
+    """Whatever the cause, `detail` holds the provider's own words."""
+    repairs: list[Action]
+    match failed.cause:
+        case "failed":
+            return _item(
+                state, "failed", failed.message, ["resume", "dismiss"], detail=failed.message
+            )
+        case "rate_limited":
+            wait = RATE_LIMIT_SECONDS if failed.retry_after is None else failed.retry_after
+            return _item(
+                state,
+                "rate_limited",
+                "The provider is limiting requests",
+                ["wait", "retry", "redirect", "stop"],
+                detail=failed.message,
+                retry_at=time.time() + wait,
+            )
+        case "refused_history":
+            title, repairs = "The provider refuses the history", ["drop", "edit", "compact"]
+        case "context_full":
+            title, repairs = "The history no longer fits the model", ["compact", "trim", "drop"]
+    actions: list[Action] = [*repairs, "rewind"] if can.reads_history else []
+    actions += ["retry", "redirect", "stop"]
+    return _item(state, failed.cause, title, actions, detail=failed.message, entry=failed.entry)
+
+
+def handoff(
+    state: Conversation, target: AgentId, fingerprint: str | None, call: EntryId | None, note: str
+) -> ItemOpened:
+    """With no fingerprint, the target is gone and cannot be accepted."""
+    actions: list[Action] = ["accept", "redirect", "deny"] if fingerprint else ["redirect", "deny"]
+    title = f"Hand off to {target}" if fingerprint else f"{target} is no longer in the settings"
+    return _item(
+        state,
+        "handoff",
+        title,
+        actions,
+        detail=note,
+        call=call,
+        target=target,
+        fingerprint=fingerprint,
+    )
+
+
+def reworded(opened: ItemOpened, **changes: Any) -> ItemOpened:
+    return opened.model_copy(update={"item": opened.item.model_copy(update=changes)})
+
+
+def budget(state: Conversation, reached: str) -> ItemOpened:
+    detail = f"Spent {reached}. Raise the cap and the work goes on from where it is."
+    return _item(state, "budget", f"Cap reached: {reached}", ["raise", "stop"], detail=detail)
+
+
+def loop(state: Conversation) -> ItemOpened:
+    if state.turn.is_looping:
+        title = f"The same call gave the same result {LOOP_REPEATS} times in a row"
+    else:
+        title = f"This turn has used {counted(state.turn.rounds, 'tool round')}, its bound"
+    return _item(state, "loop", title, ["continue", "steer", "stop"])
+
+
+def stalled(state: Conversation, silence: float, can: Capabilities) -> ItemOpened:
+    busy = [call for call in state.open_calls if call.started_at or not call.call.owned]
+    actions: list[Action] = ["wait"]
+    if any(call.process for call in busy):
+        actions.append("kill")
+    elif not busy and can.gates_model_calls:
+        actions.append("retry")
+    models = [call.model for call in state.turn.model_calls.values() if not call.inferred]
+    subject = _name(busy[0], 60) if busy else next(iter(models), state.agent)
+    return _item(
+        state,
+        "stalled",
+        f"Silent for over {duration(silence)}: {subject}",
+        [*actions, "redirect", "stop"],
+        detail="It has not been stopped. This item goes away if it shows a sign of life.",
+        held=True,
+        **(_about(busy[0]) if busy else {}),
+    )
+
+
+def _name(call: OpenCall, limit: int = 200) -> str:
+    return one_line(f"{call.call.name} {call.call.title}", limit)
+
+
+def _about(call: OpenCall) -> dict[str, Any]:
+    return {"call": call.id, "tool": call.call.name, "arguments": call.call.arguments}
+
+
+def _item(
+    state: Conversation, kind: ItemKind, title: str, actions: list[Action], **details: Any
+) -> ItemOpened:
+    item = Item(
+        id=new_entry_id(),
+        conversation=state.id,
+        agent=state.agent,
+        kind=kind,
+        title=one_line(title),
+        actions=tuple(actions),
+        opened_at=time.time(),
+        **details,
+    )
+    return ItemOpened(id=item.id, item=item)

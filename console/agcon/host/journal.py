@@ -1,0 +1,195 @@
+"""The host's way into the log.
+
+A commit takes effect in memory at once, so whoever checks a state and then commits, with no
+`await` between, cannot race. Commits with no `await` between them also reach the disk together.
+Nothing acts on a commit, and no client hears of it, before `flushed` says that it is there.
+"""
+
+import asyncio
+import time
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from agcon.model.base import ConversationId, Environment
+from agcon.model.conversation import Conversation
+from agcon.model.errors import NotFoundError
+from agcon.model.events import ConversationCreated, Event, ExecutionStarted, Record
+from agcon.model.summary import Summary, descendants, lineage, summarise
+from agcon.store import log, snapshots
+from agcon.store.database import Database
+
+OnStored = Callable[[Sequence[Record], Sequence[Summary]], None]
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whoever gave a command."""
+
+    operator: str
+    environment: Environment = field(repr=False)
+    receipt: log.Receipt | None = None
+    """Stored along with whatever the command commits."""
+
+
+@dataclass(eq=False)
+class Household:
+    """A root conversation with its descendants, in memory for as long as anything uses one."""
+
+    members: snapshots.Members = field(default_factory=dict)
+    environment: Environment | None = field(default=None, repr=False)
+    """Of the last caller who started or continued work here. It is never stored."""
+    progress: dict[ConversationId, float] = field(default_factory=dict)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held by every change that has to wait for something before it commits."""
+
+    def summary(self) -> Summary:
+        root = next(member for member in self.members.values() if member.parent is None)
+        return summarise(root, self.members, self.progress)
+
+
+@dataclass(frozen=True)
+class Live:
+    """A conversation in memory, as seen by one caller or by the host itself."""
+
+    journal: "Journal"
+    household: Household
+    id: ConversationId
+    caller: Caller | None = None
+
+    @property
+    def state(self) -> Conversation:
+        return self.household.members[self.id]
+
+    def commit(self, *events: Event) -> list[Record]:
+        return [self.journal.append(self, event) for event in events]
+
+    def summary(self) -> Summary:
+        return summarise(self.state, self.household.members, self.household.progress)
+
+    def relative(self, conversation: ConversationId) -> Self:
+        return replace(self, id=conversation)
+
+    def unattended(self) -> Self:
+        """For what the host goes on to do by itself."""
+        return replace(self, caller=None)
+
+    def lineage(self) -> list[Self]:
+        return [self.relative(one.id) for one in lineage(self.state, self.household.members)]
+
+    def descendants(self) -> list[Self]:
+        return [self.relative(one.id) for one in descendants(self.state, self.household.members)]
+
+    def working_tree(self) -> list[Self]:
+        """Itself, and the children that it waits for, and theirs."""
+        children = (self.relative(child) for child in self.state.awaited_children)
+        return [self, *(member for child in children for member in child.working_tree())]
+
+
+class Journal:
+    def __init__(self, path: Path, on_stored: OnStored) -> None:
+        self.reader = Database(path)
+        self._writer = Database(path)
+        self._on_stored = on_stored
+        self.head = 0
+        """The `seq` of the last commit."""
+        self._households: weakref.WeakValueDictionary[ConversationId, Household]
+        self._households = weakref.WeakValueDictionary()
+        self._batch = log.Batch()
+        self._changed: dict[ConversationId, Household] = {}
+        self._due = asyncio.Event()
+        self._next_write: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._last_write: asyncio.Future[None] | None = None
+
+    async def open(self) -> None:
+        await self._writer.run(snapshots.refresh)
+        self.head = await self._writer.run(log.head)
+
+    async def close(self) -> None:
+        await self.reader.close()
+        await self._writer.close()
+
+    async def load(self, conversation: ConversationId, caller: Caller | None = None) -> Live:
+        household = self._households.get(conversation)
+        if household is None:
+            # On the writer's thread, so that no write can slip in between reading and using.
+            members = await self._writer.run(snapshots.family_of, conversation)
+            if members is None:
+                raise NotFoundError(f"There is no conversation '{conversation}'. See `agcon ls`.")
+            household = self._households.get(conversation) or Household(members)
+            self._households.update(dict.fromkeys(members, household))
+        return Live(self, household, conversation, caller)
+
+    def create(
+        self, live: Live, created: ConversationCreated, inherited: Iterable[Record] = ()
+    ) -> None:
+        """Begin a conversation, after the history that it inherits, if it is a fork."""
+        for record in inherited:
+            self.head += 1
+            copy = {"seq": self.head, "conversation": live.id, "inherited": True}
+            self._batch.records.append(record.model_copy(update=copy))
+        record = self._enqueue(live, created, agent=created.agent)
+        live.household.members[live.id] = Conversation.created_by(record)
+        self._households[live.id] = live.household
+
+    def append(self, live: Live, event: Event) -> Record:
+        state = live.state
+        execution = state.execution.id if state.execution else None
+        if isinstance(event, ExecutionStarted):
+            execution = event.id
+        record = self._enqueue(live, event, agent=state.agent, execution=execution)
+        state.apply(record)
+        return record
+
+    @property
+    def is_flushed(self) -> bool:
+        return self._last_write is None or self._last_write.done()
+
+    async def flushed(self) -> None:
+        """Return once every commit so far is on disk. Raises `StoreError` if it never will be."""
+        if self._last_write:
+            await asyncio.shield(self._last_write)
+
+    async def write_forever(self) -> None:
+        """Write batch after batch. After a failure memory is ahead of the disk: the host ends."""
+        while await self._due.wait():
+            self._due.clear()
+            batch, changed, written = self._batch, self._changed, self._next_write
+            self._batch, self._changed = log.Batch(), {}
+            self._next_write = asyncio.get_running_loop().create_future()
+            try:
+                for conversation, household in changed.items():
+                    members = household.members
+                    batch.snapshots.append(snapshots.Snapshot.of(members[conversation], members))
+                summaries = [household.summary() for household in set(changed.values())]
+                await self._writer.run(log.append, batch)
+            except Exception as error:
+                for write in (written, self._next_write):
+                    write.set_exception(error)
+                    write.exception()
+                raise
+            self._on_stored(batch.records, summaries)
+            written.set_result(None)
+
+    def _enqueue(self, live: Live, event: Event, **place: str | None) -> Record:
+        caller = live.caller
+        record = Record.model_validate(
+            {
+                "seq": self.head + 1,
+                "conversation": live.id,
+                "at": time.time(),
+                "by": caller.operator if caller else None,
+                "event": event,
+                **place,
+            }
+        )
+        self.head += 1
+        self._batch.records.append(record)
+        if caller and caller.receipt:
+            self._batch.receipts.add(caller.receipt)
+        self._changed[live.id] = live.household
+        self._last_write = self._next_write
+        self._due.set()
+        return record

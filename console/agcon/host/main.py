@@ -1,0 +1,77 @@
+"""The host process: `python -m agcon.host.main CONFIG_DIR DATA_DIR [--detach]`."""
+
+import asyncio
+import contextlib
+import fcntl
+import logging
+import os
+import sys
+from pathlib import Path
+
+from agcon.home import Home
+from agcon.model.errors import AgconError, ConflictError
+from agcon.protocol.launch import BUSY, READY
+
+LOG_BYTES = 5 * 2**20
+
+
+def main(arguments: list[str]) -> int:
+    home = Home(Path(arguments[0]), Path(arguments[1]))
+    detached = "--detach" in arguments
+    if detached and os.fork():
+        return 0  # The host is now nobody's child, so it leaves no zombie and gets no hang-up.
+    try:
+        home.prepare()
+        if not _take_lock(home):
+            if not detached:
+                raise ConflictError(f"A host already serves {home.data_dir}.")
+            _tell_launcher(BUSY)
+            return 0
+        _start_logging(home, detached=detached)
+        from agcon.host.server import serve  # Only the winner of the lock pays for these imports.
+
+        on_ready = (lambda: _tell_launcher(READY)) if detached else (lambda: None)
+        asyncio.run(serve(home, on_ready, exits_when_idle=detached))
+    except (AgconError, OSError) as error:
+        print(f"agcon: {error}", file=sys.stderr)
+        if detached:
+            _tell_launcher(str(error))
+        return error.exit_status if isinstance(error, AgconError) else 1
+    return 0
+
+
+def _take_lock(home: Home) -> bool:
+    """The descriptor stays open for life. The system frees the lock however the host ends."""
+    descriptor = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    os.ftruncate(descriptor, 0)
+    os.write(descriptor, str(os.getpid()).encode())
+    return True
+
+
+def _start_logging(home: Home, *, detached: bool) -> None:
+    if home.host_log.exists() and home.host_log.stat().st_size > LOG_BYTES:
+        home.host_log.replace(home.host_log.with_suffix(".log.1"))
+    descriptor = os.open(home.host_log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    handlers: list[logging.Handler] = [logging.StreamHandler()]
+    if detached:
+        os.dup2(descriptor, sys.stderr.fileno())
+    else:
+        handlers.append(logging.FileHandler(home.host_log, encoding="utf-8"))
+    os.close(descriptor)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
+    logging.getLogger("agcon").setLevel(logging.INFO)
+
+
+def _tell_launcher(verdict: str) -> None:
+    """Say it, and close the pipe, which the launcher reads to its end."""
+    with contextlib.suppress(BrokenPipeError):
+        os.write(sys.stdout.fileno(), verdict.encode(errors="replace"))
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,117 @@
+"""The agents that a caller can use, each checked before any work is given to it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from agcon.config.settings import Settings, SettingsFile
+from agcon.home import Home
+from agcon.host.journal import Live
+from agcon.host.prices import Prices
+from agcon.model.agents import Agent, AgentInfo, Capabilities
+from agcon.model.base import AgentId, Environment
+from agcon.model.errors import SettingsError
+from agcon.model.usage import Caps, Tokens
+from agcon.runtimes.interface import Runtime, Target
+from agcon.runtimes.registry import Registry
+
+
+@dataclass(frozen=True)
+class Binding:
+    """An agent as it is defined at one moment. A run keeps its binding whatever is edited."""
+
+    agent: Agent
+    runtime: Runtime
+    settings: Settings
+    environment: Environment
+    fingerprint: str
+    """Of the definition in the settings, whichever model the operator has switched to."""
+
+    @property
+    def can(self) -> Capabilities:
+        return self.runtime.capabilities
+
+    @property
+    def prices(self) -> Prices:
+        return Prices(self.settings.prices)
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        agents = self.settings.agents
+        return tuple(Target(id=target, name=agents[target].name) for target in self.agent.handoffs)
+
+    def require_ready(self, caps: Caps) -> None:
+        """Raise `SettingsError` if the agent cannot run, or cannot be held to a money cap."""
+        self.runtime.check(self.agent, self.environment)
+        model = self.runtime.model(self.agent)
+        if caps.usd is not None and model and self.prices.quote(model, Tokens()) is None:
+            raise SettingsError(
+                f"A money cap needs a price for {model}. Add "
+                f'[prices."{model.partition(":")[2] or model}"] with input and output, '
+                f"in USD for a million tokens, to {self.settings.path}."
+            )
+
+    def info(self) -> AgentInfo:
+        problem = None
+        try:
+            self.require_ready(self.agent.budget)
+        except SettingsError as error:
+            problem = str(error)
+        return AgentInfo(
+            id=self.agent.id,
+            name=self.agent.name,
+            runtime=self.agent.runtime,
+            model=self.runtime.model(self.agent),
+            source=self.settings.source(self.agent.id),
+            default=self.agent.id == self.settings.default_agent,
+            handoffs=self.agent.handoffs,
+            ready=problem is None,
+            problem=problem,
+            capabilities=self.can,
+        )
+
+
+class Roster:
+    def __init__(self, home: Home) -> None:
+        self.runtimes = Registry()
+        self.file = SettingsFile(home.settings, self.runtimes)
+
+    def bind(
+        self, agent: AgentId | None, environment: Environment, model: str | None = None
+    ) -> Binding:
+        settings = self.file.read(environment)
+        defined = settings.agent(agent)
+        in_use = self.file.with_model(defined, model) if model else defined
+        runtime = self.runtimes.get(defined.runtime)
+        return Binding(in_use, runtime, settings, environment, defined.fingerprint)
+
+    def everyone(self, environment: Environment) -> list[Binding]:
+        settings = self.file.read(environment)
+        return [
+            Binding(one, self.runtimes.get(one.runtime), settings, environment, one.fingerprint)
+            for one in settings.agents.values()
+        ]
+
+    def of(self, live: Live, agent: AgentId | None = None, model: str | None = None) -> Binding:
+        """The conversation's agent, or another one as it would be in this conversation."""
+        agent = agent or live.state.agent
+        return self.bind(agent, environment_of(live), model or live.state.models.get(agent))
+
+    def ready(self, live: Live, agent: AgentId | None = None, model: str | None = None) -> Binding:
+        """Like `of`, but raise `SettingsError` unless work could start on it here and now."""
+        binding = self.of(live, agent, model)
+        caps = binding.agent.budget
+        for member in live.lineage():
+            caps = caps.tightened_by(member.state.caps)
+        binding.require_ready(caps)
+        if (path := live.state.workspace.path) and not Path(path).is_dir():
+            raise SettingsError(f"The workspace {path} is gone. Create it again to go on.")
+        return binding
+
+
+def environment_of(live: Live) -> Environment:
+    """The caller's; else that of the last caller, if this host has met one; else the host's."""
+    if live.caller:
+        return live.caller.environment
+    remembered = live.household.environment
+    return dict(os.environ) if remembered is None else remembered

@@ -1,0 +1,82 @@
+"""Listening on the home's socket, until the host is stopped, unneeded or unable to write."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+from collections.abc import Callable
+
+from websockets.asyncio.server import ServerConnection, unix_serve
+from websockets.frames import CloseCode
+
+from agcon.home import Home
+from agcon.host.service import Service
+from agcon.host.session import Session
+from agcon.protocol.frames import REQUEST_BYTES, STOPPED_ON_PURPOSE
+
+GOODBYE_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+async def serve(home: Home, on_ready: Callable[[], None], *, exits_when_idle: bool) -> None:
+    """The caller holds the home's lock."""
+    service = Service(home)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, service.told_to_stop.set)
+    await service.journal.open()
+    writing = asyncio.create_task(service.journal.write_forever())
+    try:
+        await service.recover()
+        await _listen(service, writing, on_ready, exits_when_idle)
+    finally:
+        try:
+            await service.wind_down()
+        finally:
+            writing.cancel()
+            await service.journal.close()
+
+
+async def _listen(
+    service: Service, writing: asyncio.Task[None], on_ready: Callable[[], None], may_idle_out: bool
+) -> None:
+    path = service.home.socket
+    sessions: set[Session] = set()
+
+    async def handle(socket: ServerConnection) -> None:
+        sessions.add(session := Session(service, socket))
+        try:
+            await session.serve()
+        finally:
+            sessions.discard(session)
+
+    path.unlink(missing_ok=True)  # We hold the lock, so it can only be a dead host's.
+    server = await unix_serve(
+        handle,
+        os.fspath(path),
+        compression=None,
+        max_size=REQUEST_BYTES,
+        ping_interval=None,
+        close_timeout=GOODBYE_SECONDS,
+    )
+    path.chmod(0o600)
+    log.info("Listening on %s, pid %d", path, os.getpid())
+    on_ready()
+    stopped = asyncio.create_task(service.told_to_stop.wait())
+    unneeded = asyncio.create_task(service.until_unneeded(exits_when_idle=may_idle_out))
+    await asyncio.wait([writing, stopped, unneeded], return_when=asyncio.FIRST_COMPLETED)
+    code, reason = (STOPPED_ON_PURPOSE if stopped.done() else CloseCode.GOING_AWAY), ""
+    if writing.done():
+        code, reason = CloseCode.INTERNAL_ERROR, "The host cannot write its log, and has ended."
+    stopped.cancel()
+    unneeded.cancel()
+    service.told_to_stop.set()
+    path.unlink(missing_ok=True)
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(GOODBYE_SECONDS):
+            await asyncio.gather(*(session.flush() for session in sessions))
+    await asyncio.gather(*(socket.close(code, reason) for socket in server.connections))
+    server.close()
+    await server.wait_closed()
+    log.info("Stopping")

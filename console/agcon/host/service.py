@@ -1,0 +1,117 @@
+"""The host's parts, put together, and its life from recovery to exit."""
+
+import asyncio
+import contextlib
+import os
+import time
+
+from agcon import __version__
+from agcon.config.schema import HostKeys
+from agcon.home import Home
+from agcon.host.changes import Changes
+from agcon.host.decisions import Decisions
+from agcon.host.executions import Executions
+from agcon.host.feed import Feed
+from agcon.host.journal import Journal, Live
+from agcon.host.operations import Operations
+from agcon.host.queries import Queries
+from agcon.host.recovery import recover
+from agcon.host.roster import Roster
+from agcon.host.workspaces import Workspaces
+from agcon.model.base import new_entry_id
+from agcon.model.errors import AgconError, ConflictError
+from agcon.model.text import counted
+from agcon.protocol import commands as c
+from agcon.protocol.frames import Welcome
+from agcon.protocol.results import HostStatus
+from agcon.store import log
+from agcon.store.schema import FORMAT
+
+IDLE_CHECK_SECONDS = 0.5
+
+
+class Service:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.welcome = Welcome(version=__version__, pid=os.getpid(), instance=new_entry_id())
+        self.feed = Feed()
+        self.journal = Journal(home.database, self.feed.stored)
+        self._roster, workspaces = Roster(home), Workspaces(home)
+        self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
+        operations = Operations(self._roster, executions, workspaces)
+        decisions = Decisions(self._roster, executions, operations)
+        self.changes = Changes(self.journal, operations, decisions)
+        self.queries = Queries(self.journal, self._roster, executions, workspaces, self.feed)
+        self.clients = 0
+        self.draining = False
+        self.told_to_stop = asyncio.Event()
+        self._started_at, self._used_at = time.time(), time.monotonic()
+
+    async def recover(self) -> None:
+        today = self.feed.today
+        today.add(await self.journal.reader.run(log.cost_since, today.began_at))
+        await recover(self.journal, self._roster, self._executions)
+
+    def status(self) -> HostStatus:
+        return HostStatus(
+            pid=os.getpid(),
+            version=__version__,
+            started_at=self._started_at,
+            running=len(self._executions.runs),
+            clients=self.clients,
+            draining=self.draining,
+            socket=str(self.home.socket),
+            data_dir=str(self.home.data_dir),
+            log_format=FORMAT,
+        )
+
+    def require_open_for(self, change: c.Change) -> None:
+        """A draining host lets running work be steered, answered and stopped, and no more."""
+        takes_on_work = isinstance(change, c.Start | c.Resume | c.Handoff) or (
+            isinstance(change, c.Send) and not self._executions.runs.turn(change.conversation)
+        )
+        if self.told_to_stop.is_set() or (self.draining and takes_on_work):
+            raise ConflictError("The host is stopping. Try again once it has.")
+
+    def shut_down(self, command: c.Shutdown) -> None:
+        running = len(self._executions.runs)
+        if running and command.mode == "idle":
+            raise ConflictError(
+                f"The host has {counted(running, 'execution')} in progress. Add --drain to let "
+                "work finish first, or --force to leave it pending."
+            )
+        self.draining = True
+        if not running or command.mode == "force":
+            self.told_to_stop.set()
+
+    async def until_unneeded(self, *, exits_when_idle: bool) -> None:
+        """Return once it has drained, or has been idle and unwatched for long enough."""
+        while True:
+            await asyncio.sleep(IDLE_CHECK_SECONDS)
+            runs = self._executions.runs.all()
+            if self.draining and not any(live.state.phase == "running" for live in runs):
+                self.told_to_stop.set()
+            if self.clients or runs:
+                self.used()
+            elif exits_when_idle and time.monotonic() - self._used_at > self._idle_seconds():
+                return
+
+    def used(self) -> None:
+        self._used_at = time.monotonic()
+
+    async def wind_down(self) -> None:
+        """Let go of running work, for the next host to reattach to or to mark pending."""
+        await self.changes.finish()
+        while running := self._executions.runs.all():
+            await asyncio.gather(*(self._let_go(live) for live in running))
+        await self._roster.runtimes.close()
+        await self.journal.flushed()
+
+    async def _let_go(self, live: Live) -> None:
+        async with live.household.lock:
+            await self._executions.runs.halt(live, stopping=False)
+
+    def _idle_seconds(self) -> float:
+        with contextlib.suppress(AgconError):
+            return self._roster.file.read({}).host.idle_exit_s
+        return HostKeys().idle_exit_s

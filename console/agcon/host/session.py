@@ -1,0 +1,167 @@
+"""One client's connection. Whatever it sends or fails to read harms only itself."""
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections.abc import Callable
+
+from pydantic import TypeAdapter, ValidationError
+from websockets.asyncio.server import ServerConnection
+from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
+
+from agcon.host.journal import Caller
+from agcon.host.service import Service
+from agcon.model.base import ConversationId, Frozen
+from agcon.model.errors import AgconError, UsageError
+from agcon.protocol import commands as c
+from agcon.protocol import frames, results
+from agcon.store import log as event_log
+
+BACKLOG_BYTES = 256 * 2**20
+MOST_REQUESTS = 256
+CATCH_UP_RECORDS = 500
+HELLO_SECONDS = 30
+
+_COMMAND: TypeAdapter[c.Command] = TypeAdapter(c.Command)
+
+log = logging.getLogger(__name__)
+
+
+class Session:
+    def __init__(self, service: Service, socket: ServerConnection) -> None:
+        self._service, self._socket = service, socket
+        self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
+        self._backlog = 0
+        self._following: dict[ConversationId, Callable[[frames.Appended], None]] = {}
+        self._room = asyncio.Semaphore(MOST_REQUESTS)
+
+    async def serve(self) -> None:
+        self._service.clients += 1
+        try:
+            await self._converse()
+        except* ConnectionClosed:
+            pass
+        except* (ValidationError, TimeoutError):
+            await self._socket.close(CloseCode.PROTOCOL_ERROR, "That is not an agcon frame.")
+        finally:
+            self._service.clients -= 1
+            self._service.used()
+            self._service.feed.watchers.discard(self)
+            for conversation in list(self._following):
+                self._unfollow(conversation)
+
+    def push(self, frame: Frozen) -> None:
+        """Queue a frame. A client that falls too far behind is dropped, and catches up later."""
+        if self._backlog > BACKLOG_BYTES:
+            self._socket.transport.abort()
+            return
+        data = frame.model_dump_json().encode()
+        self._backlog += len(data)
+        self._outbox.put_nowait(data)
+
+    async def flush(self) -> None:
+        await self._outbox.join()
+
+    async def _converse(self) -> None:
+        async with asyncio.timeout(HELLO_SECONDS):
+            hello = frames.Hello.model_validate_json(await self._socket.recv())
+        await self._socket.send(self._service.welcome.model_dump_json())
+        if hello.protocol != frames.PROTOCOL:
+            return
+        environment = dict(os.environ) if hello.environment is None else hello.environment
+        caller = Caller(hello.operator, environment)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._send_forever())
+            while True:
+                request = frames.Envelope.model_validate_json(await self._socket.recv())
+                await self._room.acquire()
+                tasks.create_task(self._reply(request, caller))
+
+    async def _send_forever(self) -> None:
+        while True:
+            data = await self._outbox.get()
+            await self._socket.send(data, text=True)
+            self._backlog -= len(data)
+            self._outbox.task_done()
+
+    async def _reply(self, request: frames.Envelope, caller: Caller) -> None:
+        try:
+            result = await self._carry_out(_parsed(request), caller, request.request_id)
+            self.push(frames.Reply(id=request.id, result=result))
+        except Exception as error:
+            if not isinstance(error, AgconError):
+                log.exception("Could not carry out a command")
+                error = AgconError(f"The host hit a fault ({error}). See `agcon host logs`.")
+            fault = frames.Fault(code=error.code, message=str(error))
+            self.push(frames.Reply(id=request.id, error=fault))
+        finally:
+            self._room.release()
+
+    async def _carry_out(self, command: c.Command, caller: Caller, request: str | None) -> Frozen:
+        service = self._service
+        if isinstance(command, c.Change):
+            service.require_open_for(command)
+            return await service.changes.make(command, caller, request)
+        match command:
+            case c.Watch():
+                service.feed.watchers.add(self)
+            case c.Follow():
+                return await self._follow(command)
+            case c.Unfollow():
+                self._unfollow(command.conversation)
+            case c.Status():
+                return service.status()
+            case c.Shutdown():
+                service.shut_down(command)
+            case _:
+                return await service.queries.answer(command, caller)
+        return results.Done()
+
+    async def _follow(self, command: c.Follow) -> results.Cursor:
+        """Send what the client missed, then what was held back meanwhile, then all as it comes."""
+        service, conversation = self._service, command.conversation
+        live = await service.journal.load(conversation)
+        held: list[frames.Appended] = []
+        self._listen(conversation, held.append)
+        cursor = await service.queries.save_text(live)
+        after = cursor if command.after is None else command.after
+        while missed := await service.journal.reader.run(
+            event_log.records, conversation, after, cursor, CATCH_UP_RECORDS
+        ):
+            self.push(
+                frames.Appended(conversation=conversation, records=tuple(missed), stored=True)
+            )
+            await self.flush()
+            after = missed[-1].seq
+        for frame in held:
+            fresh = tuple(r for r in frame.records if not frame.stored or r.seq > cursor)
+            if fresh:
+                self.push(frame.model_copy(update={"records": fresh}))
+        if self._following.get(conversation) == held.append:
+            self._listen(conversation, self.push)
+        return results.Cursor(seq=cursor)
+
+    def _listen(
+        self, conversation: ConversationId, deliver: Callable[[frames.Appended], None]
+    ) -> None:
+        self._unfollow(conversation)
+        self._following[conversation] = deliver
+        self._service.feed.followers.setdefault(conversation, set()).add(deliver)
+
+    def _unfollow(self, conversation: ConversationId) -> None:
+        followers = self._service.feed.followers
+        with contextlib.suppress(KeyError):
+            followers[conversation].remove(self._following.pop(conversation))
+            if not followers[conversation]:
+                del followers[conversation]
+
+
+def _parsed(request: frames.Envelope) -> c.Command:
+    try:
+        return _COMMAND.validate_python(request.command)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "command"
+        raise UsageError(f"The host cannot read this command. {where}: {first['msg']}") from None

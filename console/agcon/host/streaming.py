@@ -1,0 +1,77 @@
+"""Streamed text: sent at once, in coalesced deltas, and saved about once a second."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from agcon.host.feed import Feed
+from agcon.host.journal import Live
+from agcon.model import events as ev
+from agcon.model.base import EntryId
+from agcon.model.values import Channel
+
+SEND_SECONDS = 0.025
+SAVE_SECONDS = 1.0
+
+
+@dataclass
+class _Tail:
+    """Text that has not been passed on yet, and where in its block it begins."""
+
+    offset: int
+    pieces: list[str] = field(default_factory=list)
+
+
+class TextStream:
+    def __init__(self, live: Live, feed: Feed) -> None:
+        self._live, self._feed = live, feed
+        self._lengths: dict[EntryId, int] = {}
+        self._unsent: dict[EntryId, _Tail] = {}
+        self._unsaved: dict[EntryId, _Tail] = {}
+        self._send_timer: asyncio.TimerHandle | None = None
+        self._save_timer: asyncio.TimerHandle | None = None
+
+    def write(self, block: EntryId, channel: Channel, text: str, call: EntryId | None) -> None:
+        offset = self._lengths.get(block)
+        self._lengths[block] = (offset or 0) + len(text)
+        if offset is None:
+            start = ev.TextStarted(id=block, channel=channel, text=text, model_call=call)
+            self._feed.live(*self._live.commit(start))
+            return
+        for tails in (self._unsent, self._unsaved):
+            tails.setdefault(block, _Tail(offset)).pieces.append(text)
+        loop = asyncio.get_running_loop()
+        self._send_timer = self._send_timer or loop.call_later(SEND_SECONDS, self._send)
+        self._save_timer = self._save_timer or loop.call_later(SAVE_SECONDS, self.save)
+
+    def show(self, event: ev.TextAppended | ev.ToolProgressed) -> None:
+        """Send an event to followers without storing it."""
+        live = self._live
+        self._feed.live(
+            ev.Record(
+                seq=0, conversation=live.id, at=time.time(), agent=live.state.agent, event=event
+            )
+        )
+
+    def save(self) -> None:
+        self._send()
+        if self._save_timer:
+            self._save_timer.cancel()
+            self._save_timer = None
+        self._live.commit(*_drain(self._unsaved))
+
+    def _send(self) -> None:
+        if self._send_timer:
+            self._send_timer.cancel()
+            self._send_timer = None
+        for event in _drain(self._unsent):
+            self.show(event)
+
+
+def _drain(tails: dict[EntryId, _Tail]) -> list[ev.TextAppended]:
+    events = [
+        ev.TextAppended(id=block, offset=tail.offset, text="".join(tail.pieces))
+        for block, tail in tails.items()
+    ]
+    tails.clear()
+    return events

@@ -1,0 +1,206 @@
+"""The host's side of one run: what a runtime's `Turn` really does."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from agcon.host import budgets, items
+from agcon.host.feed import Feed
+from agcon.host.journal import Live
+from agcon.host.roster import Binding
+from agcon.host.silence import Silence
+from agcon.host.streaming import TextStream
+from agcon.model import events as ev
+from agcon.model.base import AgentId, EntryId
+from agcon.model.entries import Entry
+from agcon.model.history import visible_history
+from agcon.model.inbox import Decision
+from agcon.model.values import Channel, ContextFill, Message
+from agcon.runtimes.interface import Approval, Ask, Assignment
+from agcon.store import log
+from agcon.store.spill import spilled
+
+StartChild = Callable[[Live, EntryId, AgentId, str], None]
+
+
+async def read_history(live: Live) -> list[Entry]:
+    await live.journal.flushed()
+    return visible_history(await live.journal.reader.run(log.entries, live.id))
+
+
+class HostTurn:
+    def __init__(
+        self,
+        live: Live,
+        binding: Binding,
+        assignment: Assignment,
+        feed: Feed,
+        start_child: StartChild,
+    ) -> None:
+        self.assignment = assignment
+        self.stopping = False
+        self.binding = binding
+        self.text = TextStream(live, feed)
+        self.silence = Silence(live, binding, feed)
+        self.has_cause_to_pause = bool(live.state.awaited_children)
+        self._live, self._start_child = live, start_child
+        self._held: dict[EntryId, asyncio.Future[Decision]] = {}
+        self._mail = asyncio.Event()
+        self._over = False
+
+    # What the runtime calls
+
+    async def record(self, *events: ev.RuntimeEvent) -> None:
+        self._require_running()
+        self.report(*events)
+        await self._live.journal.flushed()
+
+    def report(self, *events: ev.RuntimeEvent) -> None:
+        if self._over:
+            return
+        self.pulse()
+        for event in events:
+            if isinstance(event, ev.ToolProgressed):
+                self.text.show(event)
+            else:
+                self.text.save()
+                self._live.commit(*self._completed(event))
+
+    def write(
+        self, block: EntryId, channel: Channel, text: str, model_call: EntryId | None = None
+    ) -> None:
+        if text and not self._over:
+            self.pulse()
+            self.text.write(block, channel, text, model_call)
+
+    def pulse(self) -> None:
+        if not self._over:
+            self.silence.broken()
+
+    async def history(self) -> Sequence[Entry]:
+        self.text.save()
+        return await read_history(self._live)
+
+    async def take_messages(self, *, wait: bool = False) -> Sequence[Message]:
+        while wait and not self._live.state.queue:
+            self._mail.clear()
+            await self._mail.wait()
+        self._require_running()
+        messages = list(self._live.state.queue)
+        self._live.commit(*(ev.MessageDelivered(**message.model_dump()) for message in messages))
+        await self._live.journal.flushed()
+        return messages
+
+    async def begin_model_call(self, model: str, *, inferred: bool = False) -> EntryId | None:
+        if not inferred:
+            await self.binding.prices.prepare(model)
+        self._require_running()
+        self.pulse()
+        if obstacle := self._obstacle_to_model_call():
+            self.has_cause_to_pause = True
+            self._live.commit(obstacle)
+            return None
+        self._live.commit(start := ev.ModelCallStarted(model=model, inferred=inferred))
+        await self._live.journal.flushed()
+        return start.id
+
+    async def ask(self, question: Ask) -> Decision:
+        decision = self._by_policy(question)
+        if decision is None:
+            self._live.commit(opened := self._item(question, held=True))
+            self._held[opened.id] = asyncio.get_running_loop().create_future()
+            try:
+                decision = await self._held[opened.id]
+            finally:
+                del self._held[opened.id]
+                if opened.id in self._live.state.items and not self._over:
+                    reason = "The agent no longer waits for an answer."
+                    self._live.commit(ev.ItemExpired(id=opened.id, reason=reason))
+        await self._live.journal.flushed()
+        return decision
+
+    async def post(self, question: Ask) -> Decision | None:
+        decision = self._by_policy(question)
+        if decision is None:
+            self.has_cause_to_pause = True
+            self._live.commit(self._item(question, held=False))
+        await self._live.journal.flushed()
+        return decision
+
+    async def delegate(self, call: EntryId, target: AgentId, task: str) -> None:
+        self._require_running()
+        self.has_cause_to_pause = True
+        self._start_child(self._live, call, target, task)
+        await self._live.journal.flushed()
+
+    # What the host calls
+
+    def decided(self, item: EntryId, decision: Decision) -> None:
+        self.silence.snooze()
+        if (waiter := self._held.get(item)) and not waiter.done():
+            waiter.set_result(decision)
+
+    def message_queued(self) -> None:
+        self._mail.set()
+
+    def close(self) -> None:
+        """The run is over. Whatever its runtime still says belongs to no execution."""
+        self.text.save()
+        self.silence.close()
+        self._over = True
+        for waiter in self._held.values():
+            waiter.cancel()
+
+    def _require_running(self) -> None:
+        if self._over:
+            raise asyncio.CancelledError
+
+    def _completed(self, event: ev.RuntimeEvent) -> list[ev.Event]:
+        """The event as it is stored: priced, spilled, or not at all if it comes too late."""
+        execution = self._live.state.turn
+        match event:
+            case ev.ModelCallEnded() if event.id not in execution.model_calls:
+                return []
+            case ev.ModelCallEnded():
+                return self._priced(execution.model_calls[event.id], event)
+            case ev.Update() if event.id not in execution.calls:
+                return []
+            case ev.ToolEnded():
+                return [spilled(event, Path(self.assignment.output_dir))]
+        return [event]
+
+    def _priced(self, start: ev.ModelCallStarted, end: ev.ModelCallEnded) -> list[ev.Event]:
+        if end.tokens is None or start.inferred:
+            return [end]
+        quote = self.binding.prices.quote(start.model, end.tokens)
+        if quote and end.cost is None:
+            end = end.model_copy(update={"cost": quote.cost})
+        assert end.tokens
+        used, size = end.tokens.input + end.tokens.output, quote.context_window if quote else None
+        return [end, ev.ContextMeasured(fill=ContextFill(used=used, size=size))]
+
+    def _obstacle_to_model_call(self) -> ev.ItemOpened | None:
+        state, bound = self._live.state, self.binding.agent.max_tool_rounds
+        if reached := budgets.exhausted(self._live):
+            return items.budget(state, " and ".join(reached))
+        too_long = bound is not None and state.turn.rounds >= bound
+        if self.binding.can.gates_model_calls and (state.turn.is_looping or too_long):
+            return items.loop(state)
+        return None
+
+    def _by_policy(self, question: Ask) -> Decision | None:
+        self._require_running()
+        self.text.save()
+        if not isinstance(question, Approval):
+            return None
+        call = self._live.state.turn.calls[question.call].call
+        granted = any(grant.covers(call.name, call.arguments) for grant in self._live.state.grants)
+        if granted or self.binding.agent.approval == "auto":
+            self._live.commit(ev.ToolCleared(id=question.call))
+            return Decision(action="allow")
+        return None
+
+    def _item(self, question: Ask, *, held: bool) -> ev.ItemOpened:
+        if isinstance(question, Approval):
+            return items.approval(self._live.state, question, self.binding.can, held=held)
+        return items.question(self._live.state, question, held=held)

@@ -1,0 +1,1 @@
+"""Events, and the pure folds over them. Nothing here does I/O."""

@@ -1,0 +1,66 @@
+"""Agents, and what their runtimes can do. The host and the console decide by these alone."""
+
+import hashlib
+from typing import Literal
+
+from pydantic import Field
+
+from agcon.model.base import AgentId, Frozen, JsonObject
+from agcon.model.usage import CapName, Caps
+
+
+class Capabilities(Frozen):
+    """Every default is the cautious one, so an adapter declares only what it can do."""
+
+    steers: bool = False
+    """Takes a message in mid-turn. Otherwise the message waits for the next turn."""
+    edits_arguments: bool = False
+    """Runs an approved call with the operator's arguments."""
+    reads_history: bool = False
+    """Builds each request from agcon's log, so repairs apply and a handoff carries it all."""
+    proposes_handoffs: bool = False
+    switches_model: bool = False
+    """Has a `model` setting that can be replaced in mid-conversation."""
+    gates_model_calls: bool = False
+    """Asks before each model call. Otherwise caps are soft: they are checked between turns."""
+    caps: frozenset[CapName] = frozenset()
+    """The caps that it reports enough for."""
+    workspace: Literal["directory", "served", "unavailable"] = "directory"
+    resume_warning: str | None = None
+    """Shown before a resume, where the runtime cannot promise that nothing runs twice."""
+    notice: str | None = None
+    """Shown for as long as one of its agents has the conversation."""
+
+
+class Agent(Frozen):
+    id: AgentId
+    runtime: str
+    name: str
+    approval: Literal["ask", "auto"] = "ask"
+    handoffs: tuple[AgentId, ...] = ()
+    handoff_approval: Literal["ask", "auto"] = "ask"
+    budget: Caps = Field(default_factory=Caps)
+    stall_after_s: float = 300
+    max_tool_rounds: int | None = None
+    settings: JsonObject = Field(default_factory=dict)
+    """The runtime's own, already checked against its model."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with anything but the display name."""
+        return hashlib.sha256(self.model_dump_json(exclude={"name"}).encode()).hexdigest()[:16]
+
+
+class AgentInfo(Frozen):
+    """An agent as clients see it."""
+
+    id: AgentId
+    name: str
+    runtime: str
+    model: str | None
+    source: Literal["settings", "found", "demo"]
+    default: bool
+    handoffs: tuple[AgentId, ...]
+    ready: bool
+    problem: str | None
+    capabilities: Capabilities

@@ -1,0 +1,42 @@
+"""Ids, and the two kinds of value that everything else is made of."""
+
+import os
+from typing import NewType
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+AgentId = NewType("AgentId", str)
+ConversationId = NewType("ConversationId", str)
+EntryId = NewType("EntryId", str)
+"""Names one thing on a timeline: a message, a call, an inbox item, an execution."""
+
+JsonObject = dict[str, JsonValue]
+Environment = dict[str, str]
+
+_ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+def _random_id() -> str:
+    """Ten characters that are easy to retype. The first is a letter, so it is never a number."""
+    first, *rest = os.urandom(10)
+    return _ID_LETTERS[10 + first % 22] + "".join(_ID_LETTERS[byte % 32] for byte in rest)
+
+
+def new_conversation_id() -> ConversationId:
+    return ConversationId(_random_id())
+
+
+def new_entry_id() -> EntryId:
+    return EntryId(_random_id())
+
+
+class Frozen(BaseModel):
+    """An immutable value. Schemas are built on first use, which keeps start-up short."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Folded(BaseModel):
+    """State that a fold updates in place."""
+
+    model_config = ConfigDict(defer_build=True)

@@ -1,0 +1,147 @@
+"""What is true of a conversation now. It stays small, however long the history grows."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import Field
+
+from agcon.model import events as ev
+from agcon.model.base import AgentId, ConversationId, EntryId, Folded, JsonObject
+from agcon.model.execution import Execution, OpenCall, Phase
+from agcon.model.grants import Grant
+from agcon.model.inbox import Item
+from agcon.model.usage import Caps, Tally
+from agcon.model.values import ContextFill, Message, Parent, PlanStep, Workspace
+
+
+class Conversation(Folded):
+    id: ConversationId
+    title: str
+    agent: AgentId
+    workspace: Workspace
+    parent: Parent | None = None
+    forked_from: ConversationId | None = None
+    created_at: float
+    updated_at: float
+    seq: int
+    execution: Execution | None = None
+    items: dict[EntryId, Item] = Field(default_factory=dict)
+    queue: list[Message] = Field(default_factory=list)
+    children: list[ConversationId] = Field(default_factory=list)
+    grants: list[Grant] = Field(default_factory=list)
+    operator_caps: Caps = Field(default_factory=Caps)
+    agent_caps: Caps = Field(default_factory=Caps)
+    spend: dict[AgentId, dict[str, Tally]] = Field(default_factory=dict)
+    """By agent, then by model."""
+    checkpoints: dict[AgentId, JsonObject] = Field(default_factory=dict)
+    models: dict[AgentId, str] = Field(default_factory=dict)
+    """Models that the operator switched to."""
+    plan: tuple[PlanStep, ...] = ()
+    context: ContextFill | None = None
+    edits: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    """Lines added and removed by tools that report diffs, by path."""
+    rewritten: bool = False
+    """The history was forked or repaired since the last execution, so it may end in mid-turn."""
+
+    @classmethod
+    def replay(cls, records: Iterable[ev.Record]) -> Self:
+        own = (record for record in records if not record.inherited)
+        conversation = cls.created_by(next(own))
+        for record in own:
+            conversation.apply(record)
+        return conversation
+
+    @classmethod
+    def created_by(cls, record: ev.Record) -> Self:
+        event = record.event
+        if not isinstance(event, ev.ConversationCreated):
+            raise ValueError(f"Conversation {record.conversation} begins with {event.type}")
+        return cls(
+            id=record.conversation,
+            title=event.title,
+            agent=event.agent,
+            workspace=event.workspace,
+            parent=event.parent,
+            forked_from=event.forked_from,
+            created_at=record.at,
+            updated_at=record.at,
+            seq=record.seq,
+            rewritten=event.forked_from is not None,
+        )
+
+    @property
+    def phase(self) -> Phase:
+        return self.execution.phase if self.execution else "completed"
+
+    @property
+    def turn(self) -> Execution:
+        """The latest execution, for callers that know there is one."""
+        if self.execution is None:
+            raise LookupError(f"Conversation {self.id} has not run yet")
+        return self.execution
+
+    @property
+    def open_calls(self) -> list[OpenCall]:
+        return list(self.execution.calls.values()) if self.execution else []
+
+    @property
+    def awaited_children(self) -> list[ConversationId]:
+        return [call.child for call in self.open_calls if call.child]
+
+    @property
+    def caps(self) -> Caps:
+        return self.agent_caps.overridden_by(self.operator_caps)
+
+    @property
+    def tally(self) -> Tally:
+        return sum((t for models in self.spend.values() for t in models.values()), Tally())
+
+    def apply(self, record: ev.Record) -> None:
+        self.updated_at, self.seq = record.at, record.seq
+        match event := record.event:
+            case ev.ExecutionStarted():
+                self.execution, self.plan, self.rewritten = Execution(id=event.id), (), False
+            case ev.ExecutionResumed():
+                self.rewritten = False
+            case ev.HistoryRepaired() | ev.RepairUndone():
+                self.rewritten, self.context = True, None
+            case ev.HandedOff():
+                self.agent, self.plan, self.context = event.target, (), None
+            case ev.MessageQueued():
+                self.queue.append(event.message)
+            case ev.MessageDelivered():
+                self.queue = [message for message in self.queue if message.id != event.id]
+            case ev.ItemOpened():
+                self.items[event.id] = event.item
+            case ev.ItemSettled() | ev.ItemExpired():
+                self.items.pop(event.id, None)
+            case ev.BudgetSet(source="operator"):
+                self.operator_caps = self.operator_caps.overridden_by(event.caps)
+            case ev.BudgetSet():
+                self.agent_caps = self.agent_caps.tightened_by(event.caps)
+            case ev.Granted():
+                self.grants.append(event.grant)
+            case ev.ModelSwitched():
+                self.models[self.agent] = event.model
+            case ev.Checkpointed():
+                self.checkpoints[self.agent] = event.data
+            case ev.PlanUpdated():
+                self.plan = event.steps
+            case ev.ContextMeasured():
+                self.context = event.fill
+            case ev.ModelCallEnded():
+                self._count(event)
+            case ev.ToolStarted() if event.child:
+                self.children.append(event.child)
+            case ev.ToolEnded():
+                for diff in event.result.diffs:
+                    added, removed = self.edits.get(diff.path, (0, 0))
+                    self.edits[diff.path] = (added + diff.added, removed + diff.removed)
+        if self.execution:
+            self.execution.apply(record)
+
+    def _count(self, end: ev.ModelCallEnded) -> None:
+        if start := self.turn.model_calls.get(end.id):
+            models = self.spend.setdefault(self.agent, {})
+            call = Tally.of_call(end.tokens, end.cost, inferred=start.inferred)
+            models[start.model] = models.get(start.model, Tally()) + call

@@ -1,0 +1,71 @@
+"""Errors that reach the operator as one sentence. `code` is what scripts see."""
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+
+class AgconError(Exception):
+    code: ClassVar[str] = "failed"
+    exit_status: ClassVar[int] = 1
+
+
+class UsageError(AgconError):
+    """The request itself is wrong."""
+
+    code = "usage"
+    exit_status = 2
+
+
+class SettingsError(UsageError):
+    """The settings, a key or a program is wrong or missing."""
+
+    code = "settings"
+
+
+class NotFoundError(UsageError):
+    code = "not_found"
+
+
+class HostUnreachableError(AgconError):
+    code = "host_unreachable"
+    exit_status = 4
+
+
+class ConflictError(AgconError):
+    """Already settled, or not legal in this state."""
+
+    code = "conflict"
+    exit_status = 5
+
+
+class StoreError(AgconError):
+    """The event log cannot be read or written."""
+
+    code = "store"
+
+
+_BY_CODE = {
+    kind.code: kind
+    for kind in (
+        UsageError,
+        SettingsError,
+        NotFoundError,
+        HostUnreachableError,
+        ConflictError,
+        StoreError,
+    )
+}
+
+
+def error_from_code(code: str, message: str) -> AgconError:
+    return _BY_CODE.get(code, AgconError)(message)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The sentence that follows "unknown X": the nearest valid choice, or all of them."""
+    import difflib
+
+    ordered = sorted(choices)
+    if nearest := difflib.get_close_matches(word, ordered, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(ordered)}." if ordered else "There are none."

@@ -1,0 +1,118 @@
+"""The state of a conversation's latest execution: what is in flight, and what came of it."""
+
+import hashlib
+import json
+from typing import Literal
+
+from pydantic import Field
+
+from agcon.model import events as ev
+from agcon.model.base import ConversationId, EntryId, Folded
+from agcon.model.values import Process, ToolCall, ToolResult
+
+Phase = Literal["running", "paused", "pending", "unknown", "completed", "failed", "cancelled"]
+
+LOOP_REPEATS = 4
+LONGEST_CYCLE = 6
+PROCESSES_KEPT = 100
+
+
+class OpenCall(Folded):
+    """A tool call with no result yet. `call` holds the arguments that it would run with."""
+
+    id: EntryId
+    call: ToolCall
+    cleared: bool = False
+    started_at: float | None = None
+    process: Process | None = None
+    output_file: str | None = None
+    child: ConversationId | None = None
+
+
+class Execution(Folded):
+    id: EntryId
+    phase: Phase = "running"
+    answer: str | None = None
+    error: str | None = None
+    resume_at: float | None = None
+    calls: dict[EntryId, OpenCall] = Field(default_factory=dict)
+    model_calls: dict[EntryId, ev.ModelCallStarted] = Field(default_factory=dict)
+    processes: list[Process] = Field(default_factory=list)
+    """Of the latest commands, ended or not: any of them may have left children behind."""
+    bound_to: str | None = None
+    """The fingerprint of the agent that this execution was handed to."""
+    rounds: int = 0
+    """Model replies that called tools, since the start or since the operator let it go on."""
+    last_round: EntryId | None = None
+    signatures: list[str] = Field(default_factory=list)
+    """A digest of the calls and results of each of the latest rounds."""
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("completed", "failed", "cancelled")
+
+    @property
+    def is_looping(self) -> bool:
+        """Whether the latest rounds are one short cycle, over and over, results included."""
+        seen = self.signatures
+        return any(
+            seen[-length * LOOP_REPEATS :] == seen[-length:] * LOOP_REPEATS
+            for length in range(1, len(seen) // LOOP_REPEATS + 1)
+        )
+
+    def apply(self, record: ev.Record) -> None:
+        match event := record.event:
+            case ev.ExecutionPaused():
+                self.phase, self.resume_at = "paused", event.resume_at
+            case ev.ExecutionLost():
+                self.phase, self.error = event.state, event.reason
+            case ev.ExecutionResumed():
+                self.phase, self.error, self.resume_at = "running", None, None
+            case ev.ExecutionEnded():
+                self.phase, self.answer, self.error = event.state, event.answer, event.error
+                self.resume_at = None
+            case ev.HandedOff():
+                self.bound_to, self.signatures = event.fingerprint, []
+            case ev.MessageDelivered():
+                self.signatures = []
+            case ev.ItemOpened() if event.item.kind == "loop":
+                self.rounds, self.signatures = 0, []
+            case ev.ModelCallStarted():
+                self.model_calls[event.id] = event
+            case ev.ModelCallEnded():
+                self.model_calls.pop(event.id, None)
+            case ev.ToolProposed():
+                self.calls[event.id] = OpenCall(id=event.id, call=event.call)
+            case ev.Update() if event.id in self.calls:
+                self._update_call(self.calls[event.id], record)
+
+    def _update_call(self, open_call: OpenCall, record: ev.Record) -> None:
+        match event := record.event:
+            case ev.ToolRevised():
+                open_call.call = event.call
+            case ev.ToolCleared():
+                open_call.cleared = True
+                if event.arguments is not None:
+                    edit = {"arguments": event.arguments}
+                    open_call.call = open_call.call.model_copy(update=edit)
+            case ev.ToolStarted():
+                open_call.cleared, open_call.started_at = False, record.at
+                open_call.process, open_call.child = event.process, event.child
+                open_call.output_file = event.output_file
+                if event.process:
+                    self.processes = [*self.processes[1 - PROCESSES_KEPT :], event.process]
+            case ev.ToolEnded():
+                del self.calls[event.id]
+                self._sign(open_call.call, event.result)
+
+    def _sign(self, call: ToolCall, result: ToolResult) -> None:
+        # A spilled result names its own file, which differs on every call.
+        output = result.output.replace(result.output_file or "\0", "")
+        text = json.dumps([call.name, call.arguments, result.outcome, output], sort_keys=True)
+        digest = int(hashlib.sha256(text.encode()).hexdigest()[:12], 16)
+        if call.model_call and call.model_call == self.last_round and self.signatures:
+            # A sum, since the calls of one round end in any order.
+            self.signatures[-1] = f"{int(self.signatures[-1], 16) + digest:x}"
+            return
+        self.rounds, self.last_round = self.rounds + 1, call.model_call
+        self.signatures = [*self.signatures[1 - LOOP_REPEATS * LONGEST_CYCLE :], f"{digest:x}"]

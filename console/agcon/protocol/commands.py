@@ -1,0 +1,218 @@
+"""What a client can ask of a host. Each command names the type of its reply."""
+
+from typing import Annotated, Generic, Literal, TypeVar, cast, get_args
+
+from pydantic import Field
+
+from agcon.model.base import AgentId, ConversationId, EntryId, Frozen
+from agcon.model.inbox import Decision
+from agcon.model.summary import Summary
+from agcon.model.usage import Caps
+from agcon.model.values import Repair
+from agcon.protocol import results
+
+R_co = TypeVar("R_co", bound=Frozen, covariant=True)
+
+
+class Returns(Generic[R_co]):
+    @classmethod
+    def result_type(cls) -> type[R_co]:
+        bases = cls.__orig_bases__  # type: ignore[attr-defined]
+        return cast("type[R_co]", next(args[0] for base in bases if (args := get_args(base))))
+
+
+class About(Frozen):
+    conversation: ConversationId
+
+
+# Commands that change a conversation. Each is carried out once for each request id.
+
+
+class Start(Frozen, Returns[Summary]):
+    type: Literal["start"] = "start"
+    text: str
+    agent: AgentId | None = None
+    workspace: str | None = None
+    """An absolute path on the host. Without one, the conversation gets a private directory."""
+
+
+class Send(About, Returns[Summary]):
+    type: Literal["send"] = "send"
+    text: str
+
+
+class Resume(About, Returns[Summary]):
+    type: Literal["resume"] = "resume"
+    note: str | None = None
+    force: bool = False
+
+
+class Stop(About, Returns[Summary]):
+    type: Literal["stop"] = "stop"
+
+
+class Handoff(About, Returns[Summary]):
+    type: Literal["handoff"] = "handoff"
+    agent: AgentId
+    note: str | None = None
+    brief: str | None = None
+    """In place of the one that the host would write."""
+
+
+class SetBudget(About, Returns[Summary]):
+    type: Literal["set_budget"] = "set_budget"
+    caps: Caps
+
+
+class Answer(Frozen, Returns[Summary]):
+    type: Literal["answer"] = "answer"
+    item: EntryId
+    decision: Decision
+
+
+class Fork(About, Returns[Summary]):
+    type: Literal["fork"] = "fork"
+    entry: EntryId | None = None
+    """The last entry to keep. By default, all are kept."""
+
+
+class RepairHistory(About, Returns[Summary]):
+    type: Literal["repair_history"] = "repair_history"
+    repair: Repair
+
+
+class UndoRepair(About, Returns[Summary]):
+    type: Literal["undo_repair"] = "undo_repair"
+
+
+# Questions
+
+
+class Show(About, Returns[Summary]):
+    type: Literal["show"] = "show"
+
+
+class Wait(About, Returns[Summary]):
+    """Answered when the execution ends or needs the operator."""
+
+    type: Literal["wait"] = "wait"
+
+
+class ListConversations(Frozen, Returns[results.Listing]):
+    type: Literal["list_conversations"] = "list_conversations"
+    recent: int | None = Field(default=None, ge=0, lt=2**63)
+    """How many of the latest to list. Those that are in progress or need a person always are."""
+
+
+class ListAgents(Frozen, Returns[results.Agents]):
+    type: Literal["list_agents"] = "list_agents"
+
+
+class ReadPage(About, Returns[results.Page]):
+    """Timeline entries before a position, or after it. Without one: the newest, or the oldest."""
+
+    type: Literal["read_page"] = "read_page"
+    position: int | None = None
+    forward: bool = False
+    limit: int = Field(default=200, gt=0, le=5_000)
+
+
+class ReadRecords(About, Returns[results.Records]):
+    type: Literal["read_records"] = "read_records"
+    after: int = 0
+    limit: int = Field(default=1_000, gt=0, le=5_000)
+
+
+class ListFiles(About, Returns[results.Files]):
+    type: Literal["list_files"] = "list_files"
+
+
+class ReadFile(About, Returns[results.Window]):
+    type: Literal["read_file"] = "read_file"
+    path: str
+    start: int = 0
+    """In bytes. A negative one counts from the end."""
+
+
+class ReadOutput(About, Returns[results.Window]):
+    type: Literal["read_output"] = "read_output"
+    call: EntryId
+    start: int = 0
+
+
+class Inspect(Frozen, Returns[results.Evidence]):
+    type: Literal["inspect"] = "inspect"
+    item: EntryId
+
+
+class ShowWorld(About, Returns[results.WorldReport]):
+    type: Literal["show_world"] = "show_world"
+
+
+class ShowHistory(About, Returns[results.HistoryView]):
+    """What the model will see: as things stand, or if a repair were made."""
+
+    type: Literal["show_history"] = "show_history"
+    repair: Repair | None = None
+
+
+class PlanHandoff(About, Returns[results.HandoffPlan]):
+    type: Literal["plan_handoff"] = "plan_handoff"
+
+
+class Warm(Frozen, Returns[results.Done]):
+    type: Literal["warm"] = "warm"
+    agent: AgentId
+
+
+# The connection and the host
+
+
+class Watch(Frozen, Returns[results.Done]):
+    """Push every conversation's summary as it changes."""
+
+    type: Literal["watch"] = "watch"
+
+
+class Follow(About, Returns[results.Cursor]):
+    """Push a conversation's records: those after a cursor, or else those from now on."""
+
+    type: Literal["follow"] = "follow"
+    after: int | None = None
+
+
+class Unfollow(About, Returns[results.Done]):
+    type: Literal["unfollow"] = "unfollow"
+
+
+class Status(Frozen, Returns[results.HostStatus]):
+    type: Literal["status"] = "status"
+
+
+class Shutdown(Frozen, Returns[results.Done]):
+    type: Literal["shutdown"] = "shutdown"
+    mode: Literal["idle", "drain", "force"] = "idle"
+
+
+Change = (
+    Start | Send | Resume | Stop | Handoff | SetBudget | Answer | Fork | RepairHistory | UndoRepair
+)
+Query = (
+    Show
+    | Wait
+    | ListConversations
+    | ListAgents
+    | ReadPage
+    | ReadRecords
+    | ListFiles
+    | ReadFile
+    | ReadOutput
+    | Inspect
+    | ShowWorld
+    | ShowHistory
+    | PlanHandoff
+    | Warm
+)
+Command = Annotated[
+    Change | Query | Watch | Follow | Unfollow | Status | Shutdown, Field(discriminator="type")
+]

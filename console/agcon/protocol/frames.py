@@ -1,0 +1,88 @@
+"""The frames of the WebSocket protocol. Each is one JSON object."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+from pydantic_core import from_json
+
+from agcon.model.base import ConversationId, Environment, Frozen
+from agcon.model.events import Record
+from agcon.model.summary import Summary
+from agcon.model.usage import Money
+
+PROTOCOL = 1
+REQUEST_BYTES = 32 * 2**20
+STOPPED_ON_PURPOSE = 4000
+"""The close code of a host that was told to stop. Clients do not start it again unasked."""
+
+
+class Hello(Frozen):
+    """A client's first frame."""
+
+    type: Literal["hello"] = "hello"
+    protocol: int = PROTOCOL
+    operator: str
+    environment: Environment | None = Field(default=None, repr=False)
+    """Sent by local clients, for the work that they start or continue."""
+
+
+class Envelope(Frozen):
+    """A request with its command unchecked, so that even a bad one gets a reply."""
+
+    id: int
+    command: Any
+    request_id: str | None = None
+    """Makes it harmless to send a change again."""
+
+
+class Welcome(Frozen):
+    type: Literal["welcome"] = "welcome"
+    protocol: int = PROTOCOL
+    version: str
+    pid: int
+    instance: str
+    """Differs after a restart, when text that was only sent live may be gone."""
+
+
+class Fault(Frozen):
+    code: str
+    message: str
+
+
+class Reply(Frozen):
+    type: Literal["reply"] = "reply"
+    id: int
+    result: Any = None
+    error: Fault | None = None
+
+
+class Changed(Frozen):
+    """Pushed to watchers."""
+
+    type: Literal["changed"] = "changed"
+    conversations: tuple[Summary, ...]
+    today_usd: Money
+
+
+class Appended(Frozen):
+    """Pushed to followers. What is not `stored` moves no cursor, and may come again stored."""
+
+    type: Literal["appended"] = "appended"
+    conversation: ConversationId
+    records: tuple[Record, ...]
+    stored: bool
+
+
+Push = Changed | Appended
+_HOST_FRAMES: dict[str, type[Reply | Push]] = {
+    "reply": Reply,
+    "changed": Changed,
+    "appended": Appended,
+}
+
+
+def parse_host_frame(text: str | bytes) -> Reply | Push | None:
+    """None for a kind of frame that only a later host knows."""
+    data = from_json(text)
+    kind = _HOST_FRAMES.get(data["type"])
+    return kind.model_validate(data) if kind else None

@@ -1,0 +1,35 @@
+"""The built-in agent: agcon's own loop and tools, on pydantic-ai's model clients."""
+
+from agcon.model.agents import Agent, Capabilities
+from agcon.model.base import Environment
+from agcon.model.usage import CAP_NAMES
+from agcon.model.values import Workspace
+from agcon.model.world import World
+from agcon.runtimes.builtin.settings import BuiltinSettings
+from agcon.runtimes.builtin.surroundings import observe
+from agcon.runtimes.worker.runtime import WorkerRuntime
+
+
+class BuiltinRuntime(WorkerRuntime):
+    settings = BuiltinSettings
+    capabilities = Capabilities(
+        steers=True,
+        edits_arguments=True,
+        reads_history=True,
+        proposes_handoffs=True,
+        switches_model=True,
+        gates_model_calls=True,
+        caps=frozenset(CAP_NAMES),
+    )
+    engine = "agcon.runtimes.builtin.engine:Engine"
+    engine_environment = {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
+
+    def check(self, agent: Agent, environment: Environment) -> None:
+        BuiltinSettings.model_validate(agent.settings).endpoint(agent.id, environment)
+
+    def model(self, agent: Agent) -> str:
+        return BuiltinSettings.model_validate(agent.settings).model
+
+    def world(self, agent: Agent, workspace: Workspace, environment: Environment) -> World:
+        extra = BuiltinSettings.model_validate(agent.settings).environments
+        return observe(agent, workspace, environment, extra)

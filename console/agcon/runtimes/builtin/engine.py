@@ -1,0 +1,141 @@
+"""The agent loop. It runs in a worker, and keeps nothing that is not also in the log."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pydantic_ai.messages import InstructionPart
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from agcon.model import events as ev
+from agcon.model.agents import Agent
+from agcon.model.base import Environment
+from agcon.model.errors import AgconError
+from agcon.model.execution import OpenCall
+from agcon.model.history import world_baseline
+from agcon.model.world import World, describe_world
+from agcon.runtimes.builtin import failures
+from agcon.runtimes.builtin.dialogue import Dialogue
+from agcon.runtimes.builtin.providers import model_for
+from agcon.runtimes.builtin.reply import ModelCall
+from agcon.runtimes.builtin.settings import BuiltinSettings
+from agcon.runtimes.builtin.surroundings import observe
+from agcon.runtimes.builtin.tools.batch import Batch
+from agcon.runtimes.builtin.tools.catalog import offered
+from agcon.runtimes.interface import Completed, Failed, Outcome, Paused, Turn
+
+PREAMBLE = (
+    "You are an agent working for an operator, who watches from a console and may be away for "
+    "hours. Use the tools to find things out and to act. If a call is denied, do not try to get "
+    "the same effect another way. End with a short account of what you found or did."
+)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What an agent thinks with."""
+
+    model: Model
+    name: str
+    address: str
+    instructions: str = ""
+    settings: ModelSettings = field(default_factory=ModelSettings)
+    environments: Mapping[str, str] = field(default_factory=dict)
+    withheld: frozenset[str] = frozenset()
+    """Variables that commands do not inherit."""
+
+
+class Engine:
+    def profile(self, agent: Agent, environment: Environment) -> Profile:
+        """Called on a thread, since it may import a provider's SDK."""
+        settings = BuiltinSettings.model_validate(agent.settings)
+        endpoint = settings.endpoint(agent.id, environment)
+        limit = settings.max_output_tokens
+        return Profile(
+            model=model_for(endpoint),
+            name=settings.model,
+            address=endpoint.url,
+            instructions=settings.instructions,
+            settings=ModelSettings(max_tokens=limit) if limit else ModelSettings(),
+            environments=settings.environments,
+            withheld=frozenset(settings.key_variables),
+        )
+
+    async def warm(self, agent: Agent, environment: Environment) -> None:
+        with contextlib.suppress(AgconError):
+            await asyncio.to_thread(self.profile, agent, environment)
+
+    async def run(self, turn: Turn) -> Outcome:
+        task = turn.assignment
+        profile = await asyncio.to_thread(self.profile, task.agent, task.environment)
+        history = await turn.history()
+        return await _Loop(turn, profile, Dialogue.of(history), world_baseline(history)).run()
+
+
+class _Loop:
+    def __init__(
+        self, turn: Turn, profile: Profile, dialogue: Dialogue, told: World | None
+    ) -> None:
+        self._turn, self._profile, self._dialogue, self._told = turn, profile, dialogue, told
+        self._with_reasoning = True
+        self._tools = [
+            ToolDefinition(name=name, description=description, parameters_json_schema=schema)
+            for name, description, schema in offered(turn.assignment.targets, profile.environments)
+        ]
+
+    async def run(self) -> Outcome:
+        calls = list(self._turn.assignment.open_calls)
+        while True:
+            if calls:
+                batch = Batch(self._turn, self._world(), self._profile.withheld)
+                outcome = await batch.run(calls)
+                if outcome:
+                    return outcome
+                for call, result in batch.results.items():
+                    self._dialogue.add_result(call, result)
+            for message in await self._turn.take_messages():
+                self._dialogue.hear(message.id, message.text)
+            if self._dialogue.answered:
+                return Completed(answer=self._dialogue.answer)
+            await self._tell_of_world()
+            proposed = await self._ask_model()
+            if not isinstance(proposed, list):
+                return proposed
+            calls = [OpenCall(id=one.id, call=one.call) for one in proposed]
+
+    def _world(self) -> World:
+        task = self._turn.assignment
+        return observe(task.agent, task.workspace, task.environment, self._profile.environments)
+
+    async def _tell_of_world(self) -> None:
+        world = self._world()
+        if text := describe_world(world, self._told):
+            await self._turn.record(ev.WorldShown(world=world, text=text))
+            self._dialogue.tell_of_world(text)
+            self._told = world
+
+    async def _ask_model(self) -> list[ev.ToolProposed] | Paused | Failed:
+        profile, dialogue = self._profile, self._dialogue
+        if (call_id := await self._turn.begin_model_call(profile.name)) is None:
+            return Paused()
+        call = ModelCall(self._turn, call_id)
+        surroundings = f"<surroundings>\n{dialogue.surroundings}\n</surroundings>"
+        text = "\n\n".join(filter(None, [PREAMBLE, profile.instructions, surroundings]))
+        parameters = ModelRequestParameters(
+            function_tools=self._tools, instruction_parts=[InstructionPart(text)]
+        )
+        messages = dialogue.messages(with_reasoning=self._with_reasoning)
+        try:
+            response = await call.stream(profile.model, messages, profile.settings, parameters)
+        except Exception as error:
+            failed = failures.diagnose(error, profile.address, dialogue)
+            await call.fail(failed.message)
+            may_be_reasoning = failures.is_rejection(error) and failed.cause != "context_full"
+            if may_be_reasoning and self._with_reasoning and dialogue.has_reasoning:
+                self._with_reasoning = False
+                return await self._ask_model()
+            return failed
+        return await call.conclude(response, dialogue)

@@ -1,0 +1,131 @@
+"""The built-in tools as the model sees them. A class's docstring is its description."""
+
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from agcon.model.base import AgentId, JsonObject
+from agcon.model.errors import suggest
+from agcon.model.values import ToolCall
+from agcon.runtimes.builtin.settings import WORKSPACE
+from agcon.runtimes.interface import Target
+
+
+class ToolError(Exception):
+    """A call cannot be carried out. The message becomes its result."""
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Shell(Tool):
+    """Run a command. Its input is closed. It has no time limit unless timeout_s gives one."""
+
+    command: str
+    timeout_s: float | None = Field(default=None, gt=0)
+    environment: str = WORKSPACE
+
+
+class ReadFile(Tool):
+    """Read lines of a text file. A relative path starts at the workspace."""
+
+    path: str
+    start_line: int = Field(default=1, ge=1)
+    end_line: int | None = Field(default=None, ge=1)
+
+
+class WriteFile(Tool):
+    """Create a file, or replace all of its content."""
+
+    path: str
+    content: str
+
+
+class EditFile(Tool):
+    """Replace old_text, which must occur exactly once in the file, with new_text."""
+
+    path: str
+    old_text: str = Field(min_length=1)
+    new_text: str
+
+
+class Search(Tool):
+    """Find the lines that match a regular expression, in a file or under a directory."""
+
+    pattern: str
+    path: str = "."
+    glob: str | None = Field(default=None, description="Only files whose path matches, as *.log")
+
+
+class AskOperator(Tool):
+    """Ask the operator a question, and wait for the answer."""
+
+    question: str
+
+
+class Handoff(Tool):
+    """Pass the conversation to another agent for good. The note says what it should do."""
+
+    target: AgentId
+    note: str = ""
+
+
+class Delegate(Tool):
+    """Give a task to another agent and get its answer. It sees the task and the workspace only."""
+
+    target: AgentId
+    task: str
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "shell": Shell,
+    "read_file": ReadFile,
+    "write_file": WriteFile,
+    "edit_file": EditFile,
+    "search": Search,
+    "ask_operator": AskOperator,
+    "handoff": Handoff,
+    "delegate": Delegate,
+}
+READ_ONLY = frozenset({"read_file", "search", "ask_operator"})
+
+
+def offered(
+    targets: Sequence[Target], environments: Mapping[str, str]
+) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """The name, description and JSON schema of each tool that this agent can use."""
+    for name, tool in TOOLS.items():
+        schema = tool.model_json_schema()
+        fields = schema["properties"]
+        if "target" in fields:
+            if not targets:
+                continue
+            fields["target"]["enum"] = [target.id for target in targets]
+            fields["target"]["description"] = "; ".join(f"{t.id}: {t.name}" for t in targets)
+        if "environment" in fields and environments:
+            fields["environment"]["enum"] = [WORKSPACE, *environments]
+        else:
+            fields.pop("environment", None)
+        for part in (schema, *fields.values()):
+            part.pop("title", None)
+        yield name, inspect.cleandoc(schema.pop("description")), schema
+
+
+def parse(call: ToolCall) -> Tool:
+    if call.name not in TOOLS:
+        raise ToolError(f"There is no tool '{call.name}'. {suggest(call.name, TOOLS)}")
+    try:
+        return TOOLS[call.name].model_validate(call.arguments)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise ToolError(f"Not run, because of its arguments. {'; '.join(faults)}") from None
+
+
+def title_of(arguments: JsonObject) -> str:
+    for name in ("command", "pattern", "path", "question", "target"):
+        if isinstance(value := arguments.get(name), str):
+            return value[:500]
+    return ""

@@ -1,0 +1,1 @@
+from agcon.runtimes.builtin import BuiltinRuntime as DemoRuntime  # noqa

@@ -1,0 +1,190 @@
+"""The one narrow interface between the host and an engine.
+
+The host calls `Runtime.run` with a `Turn`. The runtime tells the turn what happens, and returns
+how things stand. The host does the rest: storage, approval policy, caps, recovery, handoffs.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from agcon.model.agents import Agent, Capabilities
+from agcon.model.base import AgentId, ConversationId, EntryId, Environment, Frozen, JsonObject
+from agcon.model.entries import Entry
+from agcon.model.events import RuntimeEvent
+from agcon.model.execution import OpenCall
+from agcon.model.inbox import Decision
+from agcon.model.values import Channel, Message, Workspace
+from agcon.model.world import World
+
+
+class RuntimeSettings(BaseModel):
+    """The base of a runtime's settings: the keys of `[agents.ID]` that are its own."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Target(Frozen):
+    id: AgentId
+    name: str
+
+
+class Assignment(Frozen):
+    """All that a runtime is told as a run begins."""
+
+    conversation: ConversationId
+    execution: EntryId
+    reason: Literal["start", "resume", "reattach"]
+    agent: Agent
+    targets: tuple[Target, ...]
+    workspace: Workspace
+    output_dir: str
+    """A folder of this conversation's own, for large output. It may not exist yet."""
+    environment: Environment = Field(repr=False)
+    """The caller's. Never store it, and never fall back on `os.environ`."""
+    checkpoint: JsonObject | None
+    open_calls: tuple[OpenCall, ...]
+    """Calls from an earlier run of this execution that still need a result."""
+
+
+class Approval(Frozen):
+    """May this proposed call run?"""
+
+    kind: Literal["approval"] = "approval"
+    call: EntryId
+    diff: str | None = None
+
+
+class Question(Frozen):
+    """Asks for text. If `call` is set, the reply becomes that call's result."""
+
+    kind: Literal["question"] = "question"
+    text: str
+    call: EntryId | None = None
+
+
+Ask = Annotated[Approval | Question, Field(discriminator="kind")]
+
+
+class Completed(Frozen):
+    kind: Literal["completed"] = "completed"
+    answer: str | None
+
+
+class Paused(Frozen):
+    """Waiting on a posted question, a cap or a child. `run` is called again afterwards."""
+
+    kind: Literal["paused"] = "paused"
+
+
+class Failed(Frozen):
+    kind: Literal["failed"] = "failed"
+    message: str
+    cause: Literal["failed", "rate_limited", "refused_history", "context_full"] = "failed"
+    retry_after: float | None = None
+    entry: EntryId | None = None
+    """The part of the history that was refused, if the provider said."""
+
+
+class Lost(Frozen):
+    """Whatever did the work has died, or cannot be reached and may still be `running`."""
+
+    kind: Literal["lost"] = "lost"
+    reason: str
+    running: bool = False
+
+
+class HandOff(Frozen):
+    """The agent wants to pass the conversation on. The host gives `call` its result."""
+
+    kind: Literal["hand_off"] = "hand_off"
+    target: AgentId
+    note: str = ""
+    call: EntryId | None = None
+
+
+Outcome = Annotated[Completed | Paused | Failed | Lost | HandOff, Field(discriminator="kind")]
+Liveness = Literal["alive", "dead", "unknown"]
+
+
+class Turn(Protocol):
+    """The host's side of one run."""
+
+    assignment: Assignment
+    stopping: bool
+    """Once `run` is cancelled: true if the work is to end, false if only the host is leaving."""
+
+    async def record(self, *events: RuntimeEvent) -> None:
+        """Return once the events are on disk, all or none. Call it before acting on them."""
+
+    def report(self, *events: RuntimeEvent) -> None:
+        """Record what has already happened, in order, without waiting for the disk."""
+
+    def write(
+        self, block: EntryId, channel: Channel, text: str, model_call: EntryId | None = None
+    ) -> None:
+        """Stream text. The first use of an id opens a block, and later ones extend it."""
+
+    def pulse(self) -> None:
+        """Show a sign of life that has nothing to display."""
+
+    async def history(self) -> Sequence[Entry]:
+        """The conversation so far, with the operator's repairs applied."""
+
+    async def take_messages(self, *, wait: bool = False) -> Sequence[Message]:
+        """Deliver what is queued: the prompt, steering, notes. Each comes exactly once."""
+
+    async def begin_model_call(self, model: str, *, inferred: bool = False) -> EntryId | None:
+        """Open a model call, to be closed by `ModelCallEnded`. On None, return `Paused`.
+
+        A runtime that hides its calls opens one `inferred` call for each prompt.
+        """
+
+    async def ask(self, question: Ask) -> Decision:
+        """Wait for the operator, or for the approval policy. It expires if this run ends."""
+
+    async def post(self, question: Ask) -> Decision | None:
+        """Like `ask`, but it survives restarts. On None, return `Paused`.
+
+        On the next run the call has a result, or is `cleared` among the open calls.
+        """
+
+    async def delegate(self, call: EntryId, target: AgentId, task: str) -> None:
+        """Start a child, then return `Paused`. The child's answer becomes the call's result."""
+
+
+class Runtime(ABC):
+    """One instance serves every conversation of a host. Keep its module quick to import."""
+
+    settings: ClassVar[type[RuntimeSettings]]
+    capabilities: ClassVar[Capabilities]
+
+    @abstractmethod
+    async def run(self, turn: Turn) -> Outcome:
+        """Work until the turn ends or must pause. The host cancels the task to stop it."""
+
+    def check(self, agent: Agent, environment: Environment) -> None:
+        """Raise `SettingsError` if a key or a program is missing. It has to be quick."""
+        return
+
+    def model(self, agent: Agent) -> str | None:
+        """The model's name as calls are priced under it, if the settings tell."""
+        return None
+
+    def world(self, agent: Agent, workspace: Workspace, environment: Environment) -> World | None:
+        """What the agent would be told of its surroundings now, if agcon is the teller."""
+        return None
+
+    async def warm(self, agent: Agent, environment: Environment) -> None:
+        """The operator is typing to this agent: get slow start-up out of the way."""
+        return
+
+    async def probe(self, agent: Agent, checkpoint: JsonObject | None) -> Liveness:
+        """After a host died: is its work still going? If so, `run` is called to reattach."""
+        return "dead"
+
+    async def close(self) -> None:
+        """The host is exiting, and every run has been cancelled."""
+        return

@@ -1,0 +1,104 @@
+"""A child program that speaks JSON-RPC on its standard streams."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Sequence
+from typing import Self
+
+from agcon.model.base import Environment
+from agcon.model.text import one_line
+from agcon.runtimes.transport.jsonrpc import LINE_BYTES, OnNotification, OnRequest, Peer
+
+STDERR_BYTES = 4_000
+EXIT_SECONDS = 2.0
+_EXIT_POLL_SECONDS = 0.5
+
+
+class Child:
+    def __init__(self, process: Process, on_request: OnRequest, on_note: OnNotification) -> None:
+        assert process.stdin
+        assert process.stdout
+        self.pid = process.pid
+        self.peer = Peer(process.stdout, process.stdin, on_request, on_note)
+        self._process = process
+        self._stderr = b""
+        self._serving = asyncio.create_task(self.peer.serve())
+        self._draining = asyncio.create_task(self._drain_stderr())
+        self._watching = asyncio.create_task(self._watch())
+
+    @classmethod
+    async def spawn(
+        cls,
+        command: Sequence[str],
+        *,
+        cwd: str,
+        environment: Environment,
+        on_request: OnRequest,
+        on_notification: OnNotification,
+    ) -> Self:
+        """Start it in a session of its own. Raises OSError if it cannot be started."""
+        process = await asyncio.create_subprocess_exec(
+            *command,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            cwd=cwd,
+            env=environment,
+            limit=LINE_BYTES,
+            start_new_session=True,
+        )
+        return cls(process, on_request, on_notification)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.returncode is None and not self._serving.done()
+
+    async def close(self) -> None:
+        """Close its input, and insist if it does not take the hint."""
+        assert self._process.stdin
+        self._process.stdin.close()
+        for escalation in (signal.SIGTERM, signal.SIGKILL):
+            if await self._exits_within(EXIT_SECONDS):
+                break
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, escalation)
+        await asyncio.wait([self._draining], timeout=0.2)
+        tasks = (self._serving, self._draining, self._watching)
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+    async def obituary(self) -> str:
+        """Close it, and say how it ended: "was killed by SIGKILL", with its last words."""
+        await self.close()
+        status = self._process.returncode or 0
+        if status < 0 and -status in list(signal.Signals):
+            ending = f"was killed by {signal.Signals(-status).name}"
+        else:
+            ending = f"exited with status {status}"
+        lines = self._stderr.decode(errors="replace").strip().splitlines()
+        return f"{ending}: {one_line(lines[-1], 300)}" if lines else ending
+
+    async def _exits_within(self, seconds: float) -> bool:
+        # Not `wait()`, which also waits for every grandchild that inherited a pipe.
+        for _ in range(int(seconds / 0.02)):
+            if self._process.returncode is not None:
+                return True
+            await asyncio.sleep(0.02)
+        return False
+
+    async def _watch(self) -> None:
+        """Notice a death that a grandchild hides by holding the output open."""
+        while not self._serving.done():
+            exited = self._process.returncode is not None
+            await asyncio.wait([self._serving], timeout=_EXIT_POLL_SECONDS)
+            if exited:
+                self._serving.cancel()
+
+    async def _drain_stderr(self) -> None:
+        assert self._process.stderr
+        while chunk := await self._process.stderr.read(65536):
+            self._stderr = (self._stderr + chunk)[-STDERR_BYTES:]

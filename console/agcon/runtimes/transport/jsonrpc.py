@@ -1,0 +1,138 @@
+"""JSON-RPC 2.0 in both directions, one object on each line."""
+
+import asyncio
+import itertools
+import json
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from agcon.model.text import well_formed
+
+LINE_BYTES = 256 * 2**20
+METHOD_NOT_FOUND = -32601
+INTERNAL_ERROR = -32603
+_ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_LINES_BETWEEN_YIELDS = 100
+
+OnRequest = Callable[[str, Any], Awaitable[Any]]
+OnNotification = Callable[[str, Any], None]
+
+log = logging.getLogger(__name__)
+
+
+class RpcError(Exception):
+    """An error reply. A request handler raises it to send one."""
+
+    def __init__(self, code: int, message: str, data: Any = None) -> None:
+        super().__init__(message)
+        self.code, self.data = code, data
+
+
+class PeerGoneError(Exception):
+    """The other side closed the stream, or broke the protocol beyond repair."""
+
+
+class Peer:
+    """Notifications are handled in order of arrival. Each request gets a task of its own."""
+
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        on_request: OnRequest,
+        on_notification: OnNotification,
+    ) -> None:
+        self._reader, self._writer = reader, writer
+        self._on_request, self._on_notification = on_request, on_notification
+        self._ids = itertools.count(1)
+        self._replies: dict[int, asyncio.Future[Any]] = {}
+        self._handlers: set[asyncio.Task[None]] = set()
+        self._gone: str | None = None
+
+    async def request(self, method: str, params: Any) -> Any:
+        if self._gone:
+            raise PeerGoneError(self._gone)
+        request_id = next(self._ids)
+        reply = self._replies[request_id] = asyncio.get_running_loop().create_future()
+        try:
+            self._send(id=request_id, method=method, params=params)
+            return await reply
+        finally:
+            del self._replies[request_id]
+
+    def notify(self, method: str, params: Any) -> None:
+        self._send(method=method, params=params)
+
+    async def serve(self) -> None:
+        """Read until the stream ends, then fail whatever still waits for a reply."""
+        self._gone, reason = None, "it closed its output"
+        try:
+            for count in itertools.count(1):
+                if not (line := await self._reader.readline()):
+                    break
+                self._receive(line)
+                if count % _LINES_BETWEEN_YIELDS == 0:  # Buffered lines never suspend.
+                    await asyncio.sleep(0)
+        except ValueError:
+            reason = f"it sent a line of over {LINE_BYTES // 2**20} MB"
+        except ConnectionError as error:
+            reason = str(error)
+        finally:
+            self._gone = reason
+            for reply in self._replies.values():
+                if not reply.done():
+                    reply.set_exception(PeerGoneError(reason))
+            for handler in self._handlers:
+                handler.cancel()
+
+    def _send(self, **fields: Any) -> None:
+        if not self._gone and not self._writer.is_closing():
+            self._writer.write(json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n")
+
+    def _receive(self, line: bytes) -> None:
+        match _parse(line):
+            case {"method": str(method), "id": int() | str() as request_id} as message:
+                answering = self._answer(request_id, method, message.get("params"))
+                self._handlers.add(handler := asyncio.create_task(answering))
+                handler.add_done_callback(self._handlers.discard)
+            case {"method": str(method)} as message:
+                try:
+                    self._on_notification(method, message.get("params"))
+                except Exception:
+                    log.exception("Could not handle the notification %s", method)
+            case {"id": int(request_id)} as message:
+                if (reply := self._replies.get(request_id)) and not reply.done():
+                    _resolve(reply, message)
+            case _ if line.strip():
+                log.warning("Ignored a line that is not JSON-RPC: %r", line[:200])
+
+    async def _answer(self, request_id: int | str, method: str, params: Any) -> None:
+        try:
+            self._send(id=request_id, result=await self._on_request(method, params))
+        except RpcError as error:
+            self._send(id=request_id, error={"code": error.code, "message": str(error)})
+        except Exception as error:
+            log.exception("Could not answer the request %s", method)
+            self._send(id=request_id, error={"code": INTERNAL_ERROR, "message": str(error)})
+
+
+def _parse(line: bytes) -> Any:
+    try:
+        message = json.loads(line.decode(errors="replace"))
+        if _ESCAPED_SURROGATE.search(line):
+            return json.loads(well_formed(json.dumps(message, ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None
+    return message
+
+
+def _resolve(reply: asyncio.Future[Any], message: dict[str, Any]) -> None:
+    match message.get("error"):
+        case None:
+            reply.set_result(message.get("result"))
+        case {"code": int(code), "message": str(text)} as error:
+            reply.set_exception(RpcError(code, text, error.get("data")))
+        case other:
+            reply.set_exception(RpcError(INTERNAL_ERROR, str(other)))

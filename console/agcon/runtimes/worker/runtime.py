@@ -1,0 +1,119 @@
+"""The host's side of a worker."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import sys
+from typing import Any, ClassVar
+
+from agcon.model.agents import Agent
+from agcon.model.base import Environment
+from agcon.runtimes.interface import Failed, Lost, Outcome, Runtime, Turn
+from agcon.runtimes.transport.child import Child
+from agcon.runtimes.transport.jsonrpc import INTERNAL_ERROR, PeerGoneError, RpcError
+from agcon.runtimes.worker import wire
+
+CANCEL_SECONDS = 5.0
+
+# Libraries read keys and endpoints from their process's environment. A worker serves many
+# callers, so it gets only what Python needs, and the caller's way onto the network.
+_INTERPRETER = ("HOME", "LANG", "LC_", "LD_", "DYLD_", "PATH", "PYTHON", "TMPDIR", "COVERAGE_")
+_NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+class WorkerRuntime(Runtime):
+    """A runtime whose engine lives in a worker that serves many conversations."""
+
+    engine: ClassVar[str]
+    """`module:name` of a class with `run` and `warm` like a `Runtime`'s. Only workers import it."""
+    engine_environment: ClassVar[Environment] = {}
+
+    def __init__(self) -> None:
+        self._workers: dict[frozenset[tuple[str, str]], Child] = {}
+        self._spawning = asyncio.Lock()
+        self._turns: dict[int, Turn] = {}
+        self._run_ids = itertools.count(1)
+
+    async def warm(self, agent: Agent, environment: Environment) -> None:
+        worker = await self._worker(environment)
+        with contextlib.suppress(PeerGoneError, RpcError):  # The run itself will report it.
+            params = {"agent": agent.model_dump(mode="json"), "env": environment}
+            await worker.peer.request("warm", params)
+
+    async def run(self, turn: Turn) -> Outcome:
+        worker = await self._worker(turn.assignment.environment)
+        run = next(self._run_ids)
+        self._turns[run] = turn
+        params = {"run": run, "assignment": turn.assignment.model_dump(mode="json")}
+        reply = asyncio.ensure_future(worker.peer.request("run", params))
+        try:
+            outcome = wire.OUTCOME.validate_python(await asyncio.shield(reply))
+            return outcome or Lost(reason="The worker gave up the run.")
+        except PeerGoneError:
+            return Lost(reason=f"The worker (pid {worker.pid}) {await worker.obituary()}.")
+        except RpcError as error:
+            return Failed(message=f"The engine broke: {error}")
+        except asyncio.CancelledError:
+            worker.peer.notify("cancel", {"run": run, "stopping": turn.stopping})
+            await asyncio.wait([reply], timeout=CANCEL_SECONDS)
+            raise
+        finally:
+            del self._turns[run]
+            reply.cancel()
+            await asyncio.gather(reply, return_exceptions=True)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(worker.close() for worker in self._workers.values()))
+
+    async def _worker(self, caller: Environment) -> Child:
+        network = {name: value for name, value in caller.items() if name.upper() in _NETWORK}
+        key = frozenset(network.items())
+        async with self._spawning:
+            if (worker := self._workers.get(key)) and worker.alive:
+                return worker
+            if worker:
+                await worker.close()
+            own = {k: v for k, v in os.environ.items() if k.startswith(_INTERPRETER)}
+            worker = self._workers[key] = await Child.spawn(
+                [sys.executable, "-P", "-m", "agcon.runtimes.worker.main", self.engine],
+                cwd="/",
+                environment=own | network | self.engine_environment,
+                on_request=self._answer,
+                on_notification=self._hear,
+            )
+            return worker
+
+    def _hear(self, method: str, params: Any) -> None:
+        callback = wire.Callback.model_validate(params)
+        if (turn := self._turns.get(callback.run)) is None:
+            return
+        match callback.message:
+            case wire.Report(events=events):
+                turn.report(*events)
+            case wire.Write() as write:
+                turn.write(write.block, write.channel, write.text, write.model_call)
+            case wire.Pulse():
+                turn.pulse()
+
+    async def _answer(self, method: str, params: Any) -> Any:
+        callback = wire.Callback.model_validate(params)
+        if (turn := self._turns.get(callback.run)) is None:
+            raise RpcError(INTERNAL_ERROR, "This run is over.")
+        answer = wire.Answer()
+        match query := callback.message:
+            case wire.Record():
+                await turn.record(*query.events)
+            case wire.History():
+                answer = wire.Answer(history=tuple(await turn.history()))
+            case wire.TakeMessages():
+                answer = wire.Answer(messages=tuple(await turn.take_messages(wait=query.wait)))
+            case wire.BeginModelCall():
+                call = await turn.begin_model_call(query.model, inferred=query.inferred)
+                answer = wire.Answer(model_call=call)
+            case wire.Consult():
+                consult = turn.ask if query.hold else turn.post
+                answer = wire.Answer(decision=await consult(query.question))
+            case wire.Delegate():
+                await turn.delegate(query.call, query.target, query.task)
+        return answer.model_dump(mode="json")

@@ -1,0 +1,100 @@
+"""The public Python names. Everything else in `agcon` is internal and may change.
+
+For scripts: `Client`, `commands` and the values that come back.
+For adapters: `Runtime`, `Turn`, `events` and the values that they carry.
+"""
+
+from agcon.home import Home
+from agcon.model import entries, events
+from agcon.model.agents import Agent, AgentInfo, Capabilities
+from agcon.model.base import AgentId, ConversationId, EntryId, new_entry_id
+from agcon.model.errors import (
+    AgconError,
+    ConflictError,
+    HostUnreachableError,
+    NotFoundError,
+    SettingsError,
+    UsageError,
+)
+from agcon.model.inbox import Decision, Item
+from agcon.model.summary import Summary
+from agcon.model.usage import Caps, Tokens, Usage
+from agcon.model.values import (
+    ContextFill,
+    FileDiff,
+    Message,
+    PlanStep,
+    Repair,
+    ToolCall,
+    ToolResult,
+    Workspace,
+)
+from agcon.protocol import commands, results
+from agcon.protocol.client import Client
+from agcon.protocol.frames import Appended, Changed
+from agcon.runtimes.interface import (
+    Approval,
+    Assignment,
+    Completed,
+    Failed,
+    HandOff,
+    Liveness,
+    Lost,
+    Outcome,
+    Paused,
+    Question,
+    Runtime,
+    RuntimeSettings,
+    Turn,
+)
+
+__all__ = [
+    "AgconError",
+    "Agent",
+    "AgentId",
+    "AgentInfo",
+    "Appended",
+    "Approval",
+    "Assignment",
+    "Capabilities",
+    "Caps",
+    "Changed",
+    "Client",
+    "Completed",
+    "ConflictError",
+    "ContextFill",
+    "ConversationId",
+    "Decision",
+    "EntryId",
+    "Failed",
+    "FileDiff",
+    "HandOff",
+    "Home",
+    "HostUnreachableError",
+    "Item",
+    "Liveness",
+    "Lost",
+    "Message",
+    "NotFoundError",
+    "Outcome",
+    "Paused",
+    "PlanStep",
+    "Question",
+    "Repair",
+    "Runtime",
+    "RuntimeSettings",
+    "SettingsError",
+    "Summary",
+    "Tokens",
+    "ToolCall",
+    "ToolResult",
+    "Turn",
+    "Usage",
+    "UsageError",
+    "Workspace",
+    "commands",
+    "entries",
+    "events",
+    "new_entry_id",
+    "results",
+]

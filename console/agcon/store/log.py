@@ -1,0 +1,119 @@
+"""Appending to the event log, and reading it back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from agcon.model.base import ConversationId, EntryId
+from agcon.model.entries import Entry
+from agcon.model.events import Opening, Record, Update
+from agcon.model.timeline import Timeline
+from agcon.store.snapshots import Snapshot, save
+
+END = 2**63 - 1
+"""A position after every record."""
+
+
+class Receipt(NamedTuple):
+    """Proof that a command was carried out, so that sending it again does nothing."""
+
+    request: str
+    digest: str
+    conversation: ConversationId
+
+
+@dataclass
+class Batch:
+    """What one transaction writes."""
+
+    records: list[Record] = field(default_factory=list)
+    receipts: set[Receipt] = field(default_factory=set)
+    snapshots: list[Snapshot] = field(default_factory=list)
+
+
+def append(db: Connection, batch: Batch) -> None:
+    with db:
+        db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", map(_row, batch.records))
+        db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", batch.receipts)
+        save(db, batch.snapshots)
+
+
+def head(db: Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+
+
+def receipt(db: Connection, request: str) -> Receipt | None:
+    row = db.execute("SELECT * FROM requests WHERE id = ?", [request]).fetchone()
+    return Receipt(*row) if row else None
+
+
+def records(
+    db: Connection, conversation: ConversationId, after: int = 0, upto: int = END, limit: int = -1
+) -> list[Record]:
+    query = (
+        "SELECT record FROM events WHERE conversation = ? AND seq > ? AND seq <= ?"
+        " ORDER BY seq LIMIT ?"
+    )
+    return _parsed(db.execute(query, [conversation, after, upto, limit]))
+
+
+def entries(db: Connection, conversation: ConversationId) -> list[Entry]:
+    return Timeline.replay(records(db, conversation)).entries
+
+
+def page(
+    db: Connection, conversation: ConversationId, position: int, *, forward: bool, limit: int
+) -> list[Entry]:
+    """The entries next to a position, each whole, however far apart its events lie."""
+    side = "seq > :position ORDER BY seq" if forward else "seq < :position ORDER BY seq DESC"
+    query = f"""
+        SELECT record FROM events INDEXED BY events_by_entry
+        WHERE conversation = :conversation AND entry IS NOT NULL AND entry IN (
+            SELECT entry FROM events INDEXED BY openings
+            WHERE conversation = :conversation AND opens AND {side} LIMIT :limit
+        ) ORDER BY seq
+    """
+    values = {"conversation": conversation, "position": position, "limit": limit}
+    return Timeline.replay(_parsed(db.execute(query, values))).entries
+
+
+def entry(db: Connection, conversation: ConversationId, wanted: EntryId) -> Entry | None:
+    query = (
+        "SELECT record FROM events INDEXED BY events_by_entry"
+        " WHERE entry = ? AND conversation = ? ORDER BY seq"
+    )
+    return Timeline.replay(_parsed(db.execute(query, [wanted, conversation]))).get(wanted)
+
+
+def conversation_of_item(db: Connection, item: EntryId) -> ConversationId | None:
+    """Where it was opened. Later rows with its id are a fork's copies."""
+    query = "SELECT conversation FROM events WHERE entry = ? AND type = 'item_opened' ORDER BY seq"
+    row = db.execute(query, [item]).fetchone()
+    return ConversationId(row[0]) if row else None
+
+
+def cost_since(db: Connection, moment: float) -> Decimal:
+    query = """
+        SELECT json_extract(record, '$.event.cost') FROM events
+        WHERE type = 'model_call_ended' AND at >= ? AND NOT json_extract(record, '$.inherited')
+    """
+    return sum((Decimal(cost) for (cost,) in db.execute(query, [moment]) if cost), Decimal(0))
+
+
+def _row(record: Record) -> tuple[object, ...]:
+    event = record.event
+    return (
+        record.seq,
+        record.conversation,
+        event.type,
+        event.id if isinstance(event, Opening | Update) else None,
+        isinstance(event, Opening),
+        record.at,
+        record.model_dump_json(),
+    )
+
+
+def _parsed(rows: Iterable[tuple[str]]) -> list[Record]:
+    return [Record.model_validate_json(text) for (text,) in rows]

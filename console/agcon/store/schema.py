@@ -1,0 +1,80 @@
+"""The database's tables, and its format version."""
+
+import contextlib
+import os
+import sqlite3
+from pathlib import Path
+
+from agcon.model.errors import StoreError
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"agcn")
+LOCK_WAIT_SECONDS = 30
+
+_TABLES = f"""
+BEGIN;
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY,
+    conversation TEXT NOT NULL,
+    type TEXT NOT NULL,
+    entry TEXT,
+    opens INTEGER NOT NULL,
+    at REAL NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX events_in_order ON events (conversation, seq);
+CREATE INDEX events_by_entry ON events (entry, conversation) WHERE entry IS NOT NULL;
+CREATE INDEX openings ON events (conversation, seq, entry) WHERE opens;
+CREATE INDEX spending ON events (at) WHERE type = 'model_call_ended';
+
+CREATE TABLE requests (id TEXT PRIMARY KEY, digest TEXT NOT NULL, conversation TEXT NOT NULL);
+
+-- A cache of each conversation's fold. It is rebuilt from the events if the fold changes.
+CREATE TABLE snapshots (
+    conversation TEXT PRIMARY KEY,
+    root TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    unsettled INTEGER NOT NULL,
+    state TEXT NOT NULL
+);
+CREATE INDEX families ON snapshots (root);
+CREATE INDEX recent ON snapshots (seq);
+CREATE INDEX in_progress ON snapshots (root) WHERE unsettled;
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Open the log, creating it if need be. Any other file is refused untouched."""
+    with contextlib.suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)
+    try:
+        _require_our_format(connection, path)
+        connection.execute("PRAGMA journal_mode = WAL")
+        # A tool's start has to survive a power cut too, or the tool could run twice.
+        connection.execute("PRAGMA synchronous = FULL")
+        if not _pragma(connection, "user_version"):
+            connection.executescript(_TABLES)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _require_our_format(connection: sqlite3.Connection, path: Path) -> None:
+    is_empty = not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+    if not is_empty and _pragma(connection, "application_id") != APPLICATION_ID:
+        raise StoreError(f"{path} is not an agcon log. Move it away, or set another AGCON_HOME.")
+    if (found := _pragma(connection, "user_version")) > FORMAT:
+        raise StoreError(
+            f"{path} is in format {found}, and this agcon reads up to {FORMAT}. Upgrade agcon."
+        )
+
+
+def _pragma(connection: sqlite3.Connection, name: str) -> int:
+    return int(connection.execute(f"PRAGMA {name}").fetchone()[0])

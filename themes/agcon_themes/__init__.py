@@ -1,0 +1,1 @@
+"""Colour themes for agcon, one TOML file each."""
