@@ -1,8 +1,12 @@
 """The agents on offer when the settings name none, and the demo's, which always are."""
 
 import shutil
+from collections.abc import Collection
+from decimal import Decimal
 
+from agcon.config.schema import Price
 from agcon.model.base import AgentId, Environment, JsonObject
+from agcon.model.demo import DEMO_MODEL, DEMO_RECOVERY
 
 _PROVIDERS = (
     ("anthropic", "ANTHROPIC_API_KEY", "anthropic:claude-sonnet-5-5"),
@@ -18,9 +22,21 @@ _ACP_PROGRAMS = (
     ("pi-acp",),
 )
 
-DEMO_AGENTS: dict[AgentId, JsonObject] = {
-    AgentId("demo"): {"runtime": "demo", "model": "ollama:x"},
-}
+DEMO_PRICES = {DEMO_MODEL: Price(input=Decimal(3), output=Decimal(15))}
+"""An example, so that the budget pane has figures. Nothing is charged."""
+
+# Runs out just before the requeue, when the operator takes every stop of the tour as offered.
+_DEMO_MODEL_CALLS = 7
+
+
+def demo_agents(taken: Collection[AgentId]) -> dict[AgentId, JsonObject]:
+    """The demo's agent tables, the opening one first. They give way to the ids in `taken`."""
+    triage, recovery = _free("demo", taken), _free(DEMO_RECOVERY, taken)
+    shared: JsonObject = {"runtime": "demo", "budget": {"model_calls": _DEMO_MODEL_CALLS}}
+    return {
+        triage: shared | {"name": "Demo triage", "handoffs": [recovery]},
+        recovery: shared | {"name": "Demo recovery", "approval": "auto"},
+    }
 
 
 def found_agents(environment: Environment) -> dict[AgentId, JsonObject]:
@@ -33,3 +49,9 @@ def found_agents(environment: Environment) -> dict[AgentId, JsonObject]:
         if shutil.which(command[0], path=environment.get("PATH", "")):
             found[AgentId(command[0])] = {"runtime": "acp", "command": list(command)}
     return found
+
+
+def _free(name: str, taken: Collection[AgentId]) -> AgentId:
+    while name in taken:
+        name += "_"
+    return AgentId(name)

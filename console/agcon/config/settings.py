@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from agcon.config.discovery import DEMO_AGENTS, found_agents
+from agcon.config.discovery import DEMO_PRICES, demo_agents, found_agents
 from agcon.config.problems import checked, problem
 from agcon.config.schema import AgentKeys, FileKeys, HostKeys, Price
 from agcon.model.agents import Agent, Capabilities
@@ -27,6 +27,7 @@ class Settings:
     prices: Mapping[str, Price]
     host: HostKeys
     from_file: frozenset[AgentId]
+    of_demo: frozenset[AgentId]
 
     def agent(self, wanted: AgentId | None) -> Agent:
         chosen = wanted or self.default_agent
@@ -44,7 +45,7 @@ class Settings:
     def source(self, agent: AgentId) -> Literal["settings", "found", "demo"]:
         if agent in self.from_file:
             return "settings"
-        return "demo" if agent in DEMO_AGENTS else "found"
+        return "demo" if agent in self.of_demo else "found"
 
 
 class SettingsFile:
@@ -58,12 +59,16 @@ class SettingsFile:
         try:
             keys, defined = self._parse(self._text())
             own = defined or self._agents(found_agents(environment))
-            agents = own | {k: v for k, v in self._agents(DEMO_AGENTS).items() if k not in own}
+            demo = self._agents(demo_agents(taken=own))
+            agents = own | demo
             _require_known_ids(keys, agents)
         except SettingsError as error:
             raise SettingsError(f"{self.path}: {error}") from None
         default = keys.default_agent or (next(iter(own)) if len(own) == 1 else None)
-        return Settings(self.path, agents, default, keys.prices, keys.host, frozenset(defined))
+        prices = DEMO_PRICES | keys.prices
+        return Settings(
+            self.path, agents, default, prices, keys.host, frozenset(defined), frozenset(demo)
+        )
 
     def with_model(self, agent: Agent, model: str) -> Agent:
         """The agent with another model, checked as if the file had named it."""

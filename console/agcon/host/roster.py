@@ -104,6 +104,11 @@ class Roster:
         for member in live.lineage():
             caps = caps.tightened_by(member.state.caps)
         binding.require_ready(caps)
+        if binding.can.private_workspace and live.state.workspace.kind != "private":
+            raise SettingsError(
+                f"Agent {binding.agent.id} works only in a private workspace, and this "
+                "conversation has none. Start a new conversation with it."
+            )
         if (path := live.state.workspace.path) and not Path(path).is_dir():
             raise SettingsError(f"The workspace {path} is gone. Create it again to go on.")
         return binding

@@ -129,6 +129,7 @@ class Runs:
         live, state = run.live, run.live.state
         await live.journal.flushed()
         binding = self._roster.ready(live)
+        await binding.runtime.furnish(state.workspace)
         await self._workspaces.remember_start(state)
         assignment = Assignment(
             conversation=live.id,

@@ -31,7 +31,7 @@ class Workspaces:
     ) -> Workspace:
         if can.workspace != "directory":
             return Workspace(kind=can.workspace)
-        if path is None:
+        if path is None or can.private_workspace:
             private = self._home.private_workspace(conversation)
             private.mkdir(mode=0o700, parents=True)
             return Workspace(kind="private", path=str(private))

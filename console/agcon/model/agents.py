@@ -26,6 +26,8 @@ class Capabilities(Frozen):
     caps: frozenset[CapName] = frozenset()
     """The caps that it reports enough for."""
     workspace: Literal["directory", "served", "unavailable"] = "directory"
+    private_workspace: bool = False
+    """Works only in a directory made for the conversation, whichever one the caller names."""
     resume_warning: str | None = None
     """Shown before a resume, where the runtime cannot promise that nothing runs twice."""
     notice: str | None = None

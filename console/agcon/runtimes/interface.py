@@ -181,6 +181,10 @@ class Runtime(ABC):
         """The operator is typing to this agent: get slow start-up out of the way."""
         return
 
+    async def furnish(self, workspace: Workspace) -> None:
+        """Called before each run. Files added before the first do not count as changes."""
+        return
+
     async def probe(self, agent: Agent, checkpoint: JsonObject | None) -> Liveness:
         """After a host died: is its work still going? If so, `run` is called to reattach."""
         return "dead"
