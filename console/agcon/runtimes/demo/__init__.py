@@ -2,6 +2,7 @@
 
 import asyncio
 from pathlib import Path
+from typing import cast
 
 from agcon.model.agents import Agent
 from agcon.model.base import Environment
@@ -9,6 +10,7 @@ from agcon.model.demo import DEMO_MODEL
 from agcon.model.values import Workspace
 from agcon.runtimes.builtin import BuiltinRuntime
 from agcon.runtimes.demo import incident
+from agcon.runtimes.demo.guide import GuidedTurn
 from agcon.runtimes.demo.pace import pace_of
 from agcon.runtimes.interface import Outcome, Runtime, RuntimeSettings, Turn
 from agcon.runtimes.worker.runtime import WorkerRuntime
@@ -51,10 +53,13 @@ class DemoRuntime(Runtime):
 
     async def run(self, turn: Turn) -> Outcome:
         self._busy.add(worker := self._idle_worker())
+        guided = GuidedTurn(turn)
         try:
-            return await worker.run(turn)
+            outcome = await worker.run(cast(Turn, guided))
         finally:
             self._busy.remove(worker)
+        await guided.explain(outcome)
+        return outcome
 
     async def close(self) -> None:
         await asyncio.gather(*(worker.close() for worker in self._workers))
