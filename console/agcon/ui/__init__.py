@@ -1,0 +1,1 @@
+"""The console. It reaches the host only through the protocol."""

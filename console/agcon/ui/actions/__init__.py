@@ -1,0 +1,1 @@
+"""What keys do: ask the operator whatever is missing, then tell the host."""

@@ -1,0 +1,1 @@
+"""Questions to the operator, and views that cover the screen."""

@@ -1,0 +1,68 @@
+"""Times, counts and states in the few cells that a pane has for them."""
+
+import time
+from decimal import Decimal
+
+from agcon.model.summary import State
+from agcon.model.text import duration
+from agcon.ui.paint.pieces import Span
+
+STATE_MARKS: dict[State, Span] = {
+    "running": ("●", "accent"),
+    "waiting": ("?", "urgent"),
+    "pending": ("◌", "urgent"),
+    "unknown": ("◌", "alarm"),
+    "completed": ("✓", "ok"),
+    "failed": ("✗", "error"),
+    "cancelled": ("■", "muted"),
+}
+WARN_AT = 0.8
+
+
+def now() -> float:
+    return time.time()
+
+
+def age(moment: float) -> str:
+    return duration(now() - moment)
+
+
+def took(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{max(seconds, 0) * 1000:.0f}ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    whole = round(seconds)
+    return f"{whole // 60}m{whole % 60:02}s" if whole < 3600 else duration(whole)
+
+
+def clock(moment: float) -> str:
+    """The time of day, with the date if it is not today's."""
+    then = time.localtime(moment)
+    return time.strftime("%H:%M" if then[:3] == time.localtime(now())[:3] else "%b %d %H:%M", then)
+
+
+def short(count: int | None) -> str:
+    if count is None:
+        return "?"
+    for size, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if count >= size * 0.9995 and count >= 1000:
+            return f"{count / size:.3g}{suffix}"
+    return str(count)
+
+
+def size(count: int) -> str:
+    text = short(count)
+    return f"{text} B" if text.isdigit() else f"{text[:-1]} {text[-1]}B"
+
+
+def line_counts(added: int | None, removed: int | None) -> tuple[Span, ...]:
+    counts = ((f" +{added}", "ok"), added), ((f" -{removed}", "error"), removed)
+    return tuple(span for span, count in counts if count)
+
+
+def meter(used: Decimal | float, cap: Decimal | float, cells: int = 10) -> tuple[Span, ...]:
+    share = float(used) / float(cap) if cap else 1.0
+    full = min(max(int(share * cells), share > 0), cells)
+    style = "error" if share >= 1 else "warning" if share >= WARN_AT else "ok"
+    return ("█" * full, style), ("░" * (cells - full), "line"), (f"{share:5.0%}", "muted")

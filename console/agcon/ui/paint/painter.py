@@ -1,0 +1,115 @@
+"""Turning pieces into rows of cells. All outside text passes here, and is made inert here."""
+
+import functools
+import io
+from collections.abc import Iterable, Iterator
+
+from rich.cells import chop_cells
+from rich.console import Console, RenderableType
+from rich.segment import Segment
+from rich.style import Style
+from rich.syntax import Syntax
+from rich.text import Text
+from textual.strip import Strip
+
+from agcon.model.text import inert
+from agcon.ui.paint.pieces import Code, Line, Patch, Piece, Prose, Span, Words
+from agcon.ui.paint.themes import Theme, themes
+
+PIECES_KEPT = 1_000
+TAB_CELLS = 4
+
+_PATCH_STYLES = (
+    ("--- ", "muted"),
+    ("+++ ", "bold"),
+    ("@@", "accent"),
+    ("+", "added"),
+    ("-", "removed"),
+    ("\\", "muted"),
+)
+
+
+class Painter:
+    def __init__(self, theme: Theme) -> None:
+        self._console = Console(
+            file=io.StringIO(), theme=theme.for_rich(), width=200, height=50, legacy_windows=False
+        )
+        self._code_theme = theme.for_code()
+        self.paint = functools.lru_cache(PIECES_KEPT)(self._paint)
+
+    def style(self, name: str) -> Style:
+        return self._console.get_style(name or "none")
+
+    def _paint(self, piece: Piece, width: int) -> list[Strip]:
+        """At least one row, and each exactly as wide as was asked."""
+        width = max(width, 1)
+        match piece:
+            case Line():
+                return [self._line(piece, width)]
+            case Prose():
+                return self._prose(piece, width)
+        margin = Segment(piece.margin[0], self.style(piece.margin[1]))
+        rows = self._body(piece, max(width - margin.cell_length, 1))
+        return [Strip([margin, *row]).adjust_cell_length(width) for row in rows]
+
+    def _body(self, piece: Words | Code | Patch, width: int) -> Iterator[list[Segment]]:
+        match piece:
+            case Words():
+                yield from self._wrapped(_text(piece.spans), width)
+            case Code():
+                source = inert(piece.text).expandtabs(TAB_CELLS)
+                syntax = Syntax("", piece.language, theme=self._code_theme)
+                for row in syntax.highlight(source).split(allow_blank=True)[: _lines(source)]:
+                    yield from self._folded(row, width, "code")
+            case Patch():
+                for text in inert(piece.text).expandtabs(TAB_CELLS).split("\n"):
+                    style = next((s for start, s in _PATCH_STYLES if text.startswith(start)), "")
+                    yield from self._folded(Text(text), width, style)
+
+    def _line(self, piece: Line, width: int) -> Strip:
+        left, right = (_text(_flat(side)) for side in (piece.left, piece.right))
+        right.truncate(width, overflow="ellipsis")
+        room = width - right.cell_len
+        if room > 1:
+            left.truncate(room - bool(right), overflow="ellipsis")
+        start = Strip(left.render(self._console)).adjust_cell_length(room)
+        return Strip([*start, *right.render(self._console)]).adjust_cell_length(width)
+
+    def _prose(self, piece: Prose, width: int) -> list[Strip]:
+        from agcon.ui.paint.markdown import Markdown  # An empty console starts without it.
+
+        rows = [Strip(row) for row in self._wrapped(Markdown(piece.text, self._code_theme), width)]
+        shown = [index for index, row in enumerate(rows) if row.text.strip()]
+        if not shown:  # Marks with nothing to mark, or a pane too narrow for their indent.
+            return self._paint(Words(((piece.text, ""),)), width)
+        return rows[shown[0] : shown[-1] + 1]
+
+    def _wrapped(self, renderable: RenderableType, width: int) -> list[list[Segment]]:
+        options = self._console.options.update(width=width, overflow="fold", height=None)
+        return self._console.render_lines(renderable, options) or [[Segment(" " * width)]]
+
+    def _folded(self, text: Text, width: int, fill: str) -> Iterator[list[Segment]]:
+        """Break a line at the edge, keeping every space, and fill its rows with a style."""
+        cuts, length = [], 0
+        for part in chop_cells(text.plain, width)[:-1]:
+            cuts.append(length := length + len(part))
+        for row in text.divide(cuts):
+            strip = Strip(row.render(self._console)).adjust_cell_length(width)
+            yield list(strip.apply_style(self.style(fill)))
+
+
+@functools.cache
+def painter_for(theme: str) -> Painter:
+    return Painter(themes()[theme])
+
+
+def _text(spans: Iterable[Span]) -> Text:
+    return Text.assemble(*((inert(text), style) for text, style in spans), tab_size=TAB_CELLS)
+
+
+def _flat(spans: Iterable[Span]) -> Iterator[Span]:
+    return ((text.replace("\n", "⏎").replace("\t", " "), style) for text, style in spans)
+
+
+def _lines(text: str) -> int:
+    return text.count("\n") + 1

@@ -1,0 +1,1 @@
+"""A conversation as text, however long it is."""

@@ -1,0 +1,86 @@
+"""A widget that says what its rows are, and repaints only those that differ from before."""
+
+from itertools import zip_longest
+
+from rich.text import Text
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from agcon.model.text import one_line
+from agcon.ui.paint.painter import Painter, painter_for
+from agcon.ui.paint.pieces import Piece
+
+
+class Canvas(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._strips: list[Strip] = []
+
+    @property
+    def painter(self) -> Painter:
+        return painter_for(self.app.theme)
+
+    def strips(self, width: int, height: int) -> list[Strip]:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        width, height = self.size
+        if not (width and height):
+            return
+        before, self._strips = self._strips, self.strips(width, height)
+        pairs = enumerate(zip_longest(before, self._strips))
+        if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if _differ(old, new)]:
+            self.refresh(*changed)
+
+    def render_line(self, y: int) -> Strip:
+        strip = self._strips[y] if y < len(self._strips) else Strip.blank(0)
+        return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_show(self) -> None:
+        self.redraw()
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.redraw()
+
+
+class Label(Canvas):
+    """A few pieces, as high as they need. With none, it takes no room."""
+
+    def __init__(self, *pieces: Piece, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._pieces = pieces
+        self.styles.height = len(pieces)
+
+    def show(self, *pieces: Piece) -> None:
+        if pieces != self._pieces:
+            if not (pieces and self._pieces):
+                self.styles.height = len(pieces)
+            self._pieces = pieces
+            self.redraw()
+
+    def strips(self, width: int, height: int) -> list[Strip]:
+        rows = [row for piece in self._pieces for row in self.painter.paint(piece, width)]
+        self.styles.height = len(rows)
+        return rows
+
+
+def caption(widget: Widget, *, title: str | None = None, subtitle: str | None = None) -> None:
+    """Write on a border. The words are never read as markup, and equal ones repaint nothing."""
+    for name, words in (("border_title", title), ("border_subtitle", subtitle)):
+        if words is not None and getattr(widget, f"_shown_{name}", "") != words:
+            setattr(widget, f"_shown_{name}", words)
+            setattr(widget, name, Text(one_line(words)) if words else None)
+
+
+def _differ(old: Strip | None, new: Strip | None) -> bool:
+    return old is not new and old != new

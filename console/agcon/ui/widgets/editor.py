@@ -1,0 +1,44 @@
+"""A box for typing. Enter submits and ctrl+j adds a line, wherever the console takes text."""
+
+import re
+from dataclasses import dataclass
+
+from textual import events
+from textual.message import Message
+from textual.widgets import TextArea
+
+from agcon.model.text import inert
+
+_NEW_LINE_KEYS = ("ctrl+j", "shift+enter")
+
+
+class Editor(TextArea):
+    @dataclass
+    class Submitted(Message):
+        text: str
+
+    def __init__(self, text: str = "", *, placeholder: str = "", id: str | None = None) -> None:
+        super().__init__(
+            inert(text), id=id, placeholder=placeholder, highlight_cursor_line=False, compact=True
+        )
+        self.cursor_blink = False
+        self.move_cursor(self.document.end)
+
+    def submit(self) -> None:
+        self.post_message(self.Submitted(self.text))
+
+    def on_key(self, event: events.Key) -> None:
+        """Not bindings, which would overtake the letters that were typed just before."""
+        if event.key == "enter":
+            self.submit()
+        elif event.key in _NEW_LINE_KEYS:
+            self.replace("\n", *self.selection, maintain_selection_offset=False)
+        else:
+            return
+        event.stop()
+        event.prevent_default()
+
+    def on_paste(self, event: events.Paste) -> None:
+        """Terminals paste line ends as carriage returns, and pass other controls along."""
+        event.text = inert(re.sub("\r\n?", "\n", event.text))
+        event.stop()
