@@ -2,10 +2,17 @@ import os
 
 import pytest
 
+from agcon.home import Home
 from tests.support.model_server import ModelServer
-from tests.support.rig import Rig
+from tests.support.rig import Rig, end_host
 
 KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "TMPDIR", "PYTEST_CURRENT_TEST", "LD_LIBRARY_PATH")
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "shared_host: `agcon` uses one home for the whole module, to start fewer hosts"
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -26,11 +33,23 @@ def model():
     server.close()
 
 
+@pytest.fixture(scope="module")
+def shared_home(tmp_path_factory):
+    home = Home.under(tmp_path_factory.mktemp("home"))
+    yield home
+    end_host(home)
+
+
 @pytest.fixture
-def agcon(tmp_path, model, monkeypatch):
-    rig = Rig(tmp_path.resolve(), model)
+def agcon(request, tmp_path, model, monkeypatch):
+    """Settings, model server and workspace are the test's own, even on a shared host."""
+    shared = request.node.get_closest_marker("shared_host")
+    home = request.getfixturevalue("shared_home") if shared else None
+    rig = Rig(tmp_path.resolve(), model, home)
+    monkeypatch.setenv("AGCON_HOME", str(rig.home.data_dir))
     monkeypatch.chdir(rig.workspace)
+    earlier = len(rig.host_log())
     yield rig
-    log = rig.home.host_log.read_text() if rig.home.host_log.exists() else ""
-    rig.close()
+    log = rig.host_log()[earlier:]
+    rig.clear() if shared else rig.close()
     assert "Traceback" not in log, log

@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from tests.support.model_server import Reply, call, shell
 from tests.support.rig import CALL_USD
+
+pytestmark = pytest.mark.shared_host
 
 
 def test_a_gated_call_waits_and_then_runs_once(agcon, model):

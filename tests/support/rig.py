@@ -40,8 +40,8 @@ def toml(value):
 
 
 class Rig:
-    def __init__(self, folder, model):
-        self.home = Home.under(folder / "home")
+    def __init__(self, folder, model, home=None):
+        self.home = home or Home.under(folder / "home")
         self.workspace = folder / "work"
         self.model = model
         self.workspace.mkdir()
@@ -112,15 +112,33 @@ class Rig:
         (worker,) = self.host().children()
         worker.kill()
 
+    def host_log(self):
+        return self.home.host_log.read_text() if self.home.host_log.exists() else ""
+
+    def clear(self):
+        """Leave the host to the next test, with nothing in progress and an empty inbox."""
+        if not self.home.socket.exists():
+            return
+        for summary in self("ls"):
+            if summary["state"] not in ("completed", "failed", "cancelled"):
+                self.cli("stop", summary["id"])
+        for item in self("inbox"):
+            self.cli("answer", item["id"], "dismiss", "--detach")
+
     def close(self):
         """End the host, and every command that this rig's conversations left running."""
         if self.home.socket.exists():
             self.cli("host", "stop", "--force")
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error):
-                ours = process.environ().get("AGCON_HOME") == str(self.home.data_dir)
-                if ours and process.pid != os.getpid():
-                    process.send_signal(signal.SIGKILL)
+        end_host(self.home)
+
+
+def end_host(home):
+    """Kill whatever was started under this home: its host and its agents' commands."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            ours = process.environ().get("AGCON_HOME") == str(home.data_dir)
+            if ours and process.pid != os.getpid():
+                process.send_signal(signal.SIGKILL)
 
 
 def is_alive(process):

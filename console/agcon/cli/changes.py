@@ -1,6 +1,7 @@
 """The commands that act on a conversation, and then wait for it to come to rest."""
 
 import asyncio
+import contextlib
 import json
 import sys
 import uuid
@@ -11,7 +12,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from agcon.cli.connection import call, time_limit
-from agcon.cli.printing import print_history, print_json, print_summary
+from agcon.cli.leaving import PastTimeoutError
+from agcon.cli.printing import print_handoff_options, print_history, print_json, print_summary
 from agcon.model.base import Frozen
 from agcon.model.errors import AgconError, UsageError
 from agcon.model.inbox import Decision
@@ -24,6 +26,7 @@ from agcon.protocol import commands as c
 V = TypeVar("V", bound=Frozen)
 
 NEEDS_OPERATOR = 3
+LAST_LOOK_SECONDS = 1
 
 
 async def run(args: Namespace) -> int:
@@ -45,8 +48,10 @@ async def resume(args: Namespace) -> int:
 async def handoff(args: Namespace) -> int:
     if args.preview:
         return await _preview_handoff(args)
+    if args.target is None:
+        raise UsageError("Name the AGENT that takes over. With --preview, the choices are listed.")
     command = c.Handoff(
-        conversation=args.conversation, agent=args.agent, note=args.note, brief=args.brief
+        conversation=args.conversation, agent=args.target, note=args.note, brief=args.brief
     )
     return await _carry_out(args, command)
 
@@ -61,9 +66,10 @@ async def budget(args: Namespace) -> int:
 async def answer(args: Namespace) -> int:
     try:
         arguments = None if args.arguments is None else json.loads(args.arguments)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"--arguments is not JSON: {error}.") from None
-    flags = {name: getattr(args, name) for name in ("text", "pattern", "agent", "model", "entry")}
+    names = ("text", "pattern", "agent", "model", "entry", "limit")
+    flags = {name: getattr(args, name) for name in names}
     decision = _from_flags(
         Decision,
         action=args.action,
@@ -120,10 +126,14 @@ def workspace_of(args: Namespace) -> str:
 
 async def _carry_out(args: Namespace, command: c.Change) -> int:
     summary = await call(command, args.request_id or uuid.uuid4().hex)
+    refused = isinstance(command, c.Resume) and any(
+        item.blocks and item.is_decision for item in summary.inbox
+    )
+    if refused and not args.json:
+        print("agcon: Nothing was resumed, because a decision is still open.", file=sys.stderr)
     if not args.detach:
         summary = await _rest(args, summary)
     print_summary(summary, as_json=args.json)
-    refused = isinstance(command, c.Resume) and summary.at_rest and summary.inbox
     return 0 if args.detach and not refused else exit_status(summary)
 
 
@@ -135,15 +145,22 @@ async def _at_once(args: Namespace, command: c.Change) -> int:
 async def _rest(args: Namespace, summary: Summary) -> Summary:
     if summary.at_rest:
         return summary
-    async with time_limit(args.timeout, summary.id):
-        return await call(c.Wait(conversation=summary.id))
+    try:
+        async with time_limit(args.timeout, summary.id):
+            return await call(c.Wait(conversation=summary.id))
+    except PastTimeoutError as error:
+        with contextlib.suppress(AgconError, TimeoutError):
+            async with asyncio.timeout(LAST_LOOK_SECONDS):
+                summary = await call(c.Show(conversation=summary.id))
+        error.facts = summary.model_dump(mode="json")
+        raise
 
 
 async def _resume_all(args: Namespace) -> int:
     listing = await call(c.ListConversations(recent=0))
     ready = [one for one in listing.conversations if one.resumes_unasked]
     if ready and not args.yes:
-        _confirm(ready)
+        await _confirm(ready)
     summaries, status = [], 0
     for one in ready:
         command = c.Resume(conversation=one.id, note=args.text)
@@ -153,7 +170,8 @@ async def _resume_all(args: Namespace) -> int:
             print(f"agcon: {one.id}: {one_line(str(error), 2_000)}", file=sys.stderr)
             status = max(status, error.exit_status)
     if not args.detach:
-        summaries = list(await asyncio.gather(*(_rest(args, one) for one in summaries)))
+        async with time_limit(args.timeout):
+            summaries = [await call(c.Wait(conversation=one.id)) for one in summaries]
         status = max([status, *map(exit_status, summaries)])
     left = [one for one in listing.conversations if one.state == "pending" and one not in ready]
     if args.json:
@@ -166,30 +184,35 @@ async def _resume_all(args: Namespace) -> int:
     return max(status, NEEDS_OPERATOR if left else 0)
 
 
-def _confirm(summaries: list[Summary]) -> None:
+async def _confirm(summaries: list[Summary]) -> None:
     question = f"Resume {counted(len(summaries), 'pending conversation')}?"
     if not sys.stdin.isatty():
         raise UsageError(f"{question} Add --yes.")
     for summary in summaries:
         print(f"{summary.id}  {summary.agent}  {one_line(summary.title)}", file=sys.stderr)
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    # Waiting in the loop, not in `readline`, is what lets ctrl+c through.
+    typed, loop = asyncio.Event(), asyncio.get_running_loop()
+    loop.add_reader(sys.stdin, typed.set)
+    await typed.wait()
+    loop.remove_reader(sys.stdin)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise AgconError("Nothing was resumed.")
 
 
 async def _preview_handoff(args: Namespace) -> int:
     plan = await call(c.PlanHandoff(conversation=args.conversation))
-    option = next((one for one in plan.options if one.agent.id == args.agent), None)
-    if option is None:
+    options = [one for one in plan.options if args.target in (None, one.agent.id)]
+    if args.target and not options:
         choices = ", ".join(one.agent.id for one in plan.options) or "nobody"
-        raise UsageError(f"'{args.agent}' cannot take over. This can be handed to: {choices}.")
-    brief = args.brief or (plan.brief if option.needs_brief else None)
+        raise UsageError(f"'{args.target}' cannot take over. This can be handed to: {choices}.")
+    brief = args.brief or (plan.brief if any(one.needs_brief for one in options) else None)
     if args.json:
-        print_json(dict(option) | {"brief": brief})
+        print_json(dict(options[0]) | {"brief": brief} if args.target else options)
         return 0
-    print(f"{option.agent.id}  {option.agent.runtime}  {option.agent.problem or 'ready'}")
-    print(f"Does not carry over: {'; '.join(option.left_behind) or 'nothing'}")
-    print(f"\n{inert(brief)}" if brief else "It reads the whole history.")
+    print_handoff_options(options)
+    if args.target:
+        print(f"\n{inert(brief)}" if brief else "\nIt reads the whole history.")
     return 0
 
 

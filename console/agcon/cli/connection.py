@@ -5,19 +5,14 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import TypeVar
 
+from agcon.cli.leaving import DetachedError, PastTimeoutError
 from agcon.model.base import Frozen
-from agcon.model.errors import AgconError
 from agcon.protocol.client import Client, ConnectionLostError
 from agcon.protocol.commands import Returns
 
 R = TypeVar("R", bound=Frozen)
 
 RECONNECTS = 2
-
-
-class PastTimeoutError(AgconError):
-    code = "timeout"
-    exit_status = 124
 
 
 async def call(command: Returns[R], request_id: str | None = None) -> R:
@@ -33,12 +28,12 @@ async def call(command: Returns[R], request_id: str | None = None) -> R:
 
 
 @contextlib.asynccontextmanager
-async def time_limit(seconds: float | None, conversation: str) -> AsyncIterator[None]:
+async def time_limit(seconds: float | None, conversation: str | None = None) -> AsyncIterator[None]:
+    """Around a wait. If it is cut short, the error says how to find the work again."""
     try:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise PastTimeoutError(
-            f"Conversation {conversation} is still at work after {seconds:g} s. "
-            f"See `agcon wait {conversation}`."
-        ) from None
+        raise PastTimeoutError(f"Stopped waiting after {seconds:g} s.", conversation) from None
+    except asyncio.CancelledError:
+        raise DetachedError("Detached.", conversation) from None

@@ -10,11 +10,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from agcon.cli.leaving import DetachedError, LeftError
 from agcon.cli.parser import build
 from agcon.model.errors import AgconError, UsageError
 from agcon.model.text import one_line, well_formed
 
-INTERRUPTED = 130
 BROKEN_PIPE = 141
 
 
@@ -35,15 +35,19 @@ def run(argv: Sequence[str]) -> int:
             status = asyncio.run(status)
         sys.stdout.flush()
     except AgconError as error:
-        if "--json" in argv:
-            print(json.dumps({"error": {"code": error.code, "message": str(error)}}))
-        else:
-            print(f"agcon: {one_line(str(error), 2_000)}", file=sys.stderr)
-        return error.exit_status
+        return _report(error, as_json="--json" in argv)
     except KeyboardInterrupt:
-        print("agcon: detached. The work goes on.", file=sys.stderr)
-        return INTERRUPTED
+        return _report(DetachedError("Detached."), as_json="--json" in argv)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     return int(status)
+
+
+def _report(error: AgconError, *, as_json: bool) -> int:
+    if as_json:
+        facts = error.facts if isinstance(error, LeftError) else {}
+        print(json.dumps(facts | {"error": {"code": error.code, "message": str(error)}}))
+    else:
+        print(f"agcon: {one_line(str(error), 2_000)}", file=sys.stderr)
+    return error.exit_status

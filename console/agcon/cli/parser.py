@@ -1,6 +1,8 @@
 """The commands and their flags. It imports nothing heavy, so `--help` is instant."""
 
 import argparse
+import contextlib
+import math
 from typing import Any, NoReturn
 
 from agcon import __version__
@@ -13,9 +15,9 @@ exit status: 0 completed or detached, 1 failed or cancelled, 2 bad usage or sett
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, *args: Any, **options: Any) -> None:
+    def __init__(self, **options: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
-        super().__init__(*args, **options | {"allow_abbrev": False})
+        super().__init__(allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
@@ -81,7 +83,8 @@ def _add_work(commands: _Group) -> None:
     resume.add_argument("--text", help="a note for the agent")
     resume.add_argument("--force", action="store_true", help="even if it may still be running")
 
-    handoff = commands.change("handoff", "Hand a conversation to an agent", "conversation", "agent")
+    handoff = commands.change("handoff", "Hand a conversation to an agent", "conversation")
+    handoff.add_argument("target", metavar="AGENT", nargs="?", help="optional with --preview")
     handoff.add_argument("--note", help="what the agent should do")
     handoff.add_argument("--brief", help="in place of the brief that agcon writes")
     _preview(handoff)
@@ -95,6 +98,7 @@ def _add_work(commands: _Group) -> None:
     answer.add_argument("--model", help="for redirect")
     answer.add_argument("--force", action="store_true", help="resume what may still be running")
     _entry(answer, "for drop, edit and rewind")
+    _limit(answer)
     _caps(answer)
 
     _timeout(commands.add("wait", "changes:wait", "Wait for the end, or a need", "conversation"))
@@ -109,7 +113,7 @@ def _add_repairs(commands: _Group) -> None:
     repair.add_argument("kind", choices=["drop", "edit", "trim", "compact", "rewind", "undo"])
     _entry(repair, "what to drop or edit; for rewind, the last entry to keep")
     repair.add_argument("--text", help="the new text, or your own summary for compact")
-    repair.add_argument("--limit", type=int, metavar="N", help="for trim: characters to keep")
+    _limit(repair)
     _preview(repair)
     commands.add("history", "reports:history", "Show what the model will see", "conversation")
     commands.add("world", "reports:world", "Show the agent's surroundings", "conversation")
@@ -119,7 +123,7 @@ def _add_repairs(commands: _Group) -> None:
 def _add_reports(commands: _Group) -> None:
     commands.add("show", "reports:show", "Print a conversation's summary", "conversation")
     tail = commands.add("tail", "transcripts:tail", "Print events until it rests", "conversation")
-    tail.add_argument("--after", type=int, default=0, metavar="SEQ", help="start after this record")
+    tail.add_argument("--after", type=_seq, default=0, metavar="SEQ", help="start after it")
     tail.add_argument("--follow", action="store_true", help="go on past the end of the turn")
     _timeout(tail)
     commands.add("ls", "reports:ls", "List conversations")
@@ -163,9 +167,27 @@ def _entry(parser: Parser, text: str) -> None:
     parser.add_argument("--entry", metavar="ID", help=f"{text}; see `agcon history`")
 
 
+def _limit(parser: Parser) -> None:
+    parser.add_argument("--limit", type=int, metavar="N", help="for trim: characters to keep")
+
+
 def _preview(parser: Parser) -> None:
     parser.add_argument("--preview", action="store_true", help="show the result, change nothing")
 
 
 def _timeout(parser: Parser) -> None:
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="the work goes on")
+    parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="the work goes on")
+
+
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (seconds := float(text)) < math.inf:
+            return seconds
+    raise argparse.ArgumentTypeError(f"expected a number of seconds, not {text!r}")
+
+
+def _seq(text: str) -> int:
+    with contextlib.suppress(ValueError):
+        if 0 <= (seq := int(text)) < 2**63:
+            return seq
+    raise argparse.ArgumentTypeError(f"expected a record's seq, not {text!r}")

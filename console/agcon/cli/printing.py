@@ -11,7 +11,7 @@ from agcon.model.inbox import Item
 from agcon.model.summary import Summary
 from agcon.model.text import duration, in_full, inert, one_line
 from agcon.model.usage import spent_of_cap, usage_in_words
-from agcon.protocol.results import HistoryView
+from agcon.protocol.results import HandoffOption, HistoryView
 
 
 def print_json(value: object) -> None:
@@ -19,7 +19,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], empty: str) -> None:
-    lines = [header, *([one_line(cell) for cell in row] for row in rows)]
+    lines = [header, *([one_line(cell, 2_000) for cell in row] for row in rows)]
     if len(lines) == 1:
         print(empty)
         return
@@ -81,6 +81,21 @@ def print_history(view: HistoryView, *, as_json: bool) -> None:
     print_table(("ENTRY", "ROLE", "SIZE", "TEXT"), rows, "The history is empty.")
     was = f" (now {view.characters_before:,})" if view.characters != view.characters_before else ""
     print(f"{view.characters:,} characters{was}")
+
+
+def print_handoff_options(options: Sequence[HandoffOption]) -> None:
+    rows = (
+        (
+            one.agent.id,
+            one.agent.runtime,
+            one.agent.model or "",
+            one.agent.problem or "ready",
+            "; ".join(one.left_behind) or "nothing",
+        )
+        for one in options
+    )
+    header = ("AGENT", "RUNTIME", "MODEL", "STATUS", "DOES NOT CARRY OVER")
+    print_table(header, rows, "There is no other agent.")
 
 
 def age(moment: float) -> str:

@@ -19,6 +19,7 @@ _IN_TOML_WORDS = {
     "model_type": "expected a table",
     "string_type": "expected text in quotes",
     "decimal_parsing": 'expected an amount such as 5, 0.5 or "$5"',
+    "float_type": "expected a number, without quotes",
     "too_short": "must not be empty",
 }
 
@@ -40,6 +41,9 @@ def checked(model: type[M], data: object, key: Key = (), also: Iterable[str] = (
         case "extra_forbidden":
             choices = [*_keys_at(model, where[:-1]), *(also if len(where) == 1 else ())]
             message = f"unknown key. {suggest(str(where[-1]), choices)}"
+            if isinstance(first["input"], dict) and len(path := [*key, *where]) == 3:
+                name = json.dumps(f"{path[1]}.{path[2]}", ensure_ascii=False)
+                message += f" A name with a dot needs quotes: [{path[0]}.{name}]."
         case "missing":
             message = "this key is required."
         case "literal_error":

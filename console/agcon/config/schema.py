@@ -1,11 +1,13 @@
 """The keys of `config.toml`. Each runtime declares its own keys besides."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from agcon.model.base import AgentId
 from agcon.model.usage import Caps, Count, Money
+
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
 
 
 class Table(BaseModel):
@@ -21,7 +23,7 @@ class AgentKeys(Table):
     handoffs: tuple[AgentId, ...] = ()
     handoff_approval: Literal["ask", "auto"] | None = None
     budget: Caps = Field(default_factory=Caps)
-    stall_after_s: float = Field(default=300, gt=0, allow_inf_nan=False)
+    stall_after_s: Seconds = 300
     max_tool_rounds: Count | None = Field(default=None, gt=0)
 
 
@@ -35,7 +37,7 @@ class Price(Table):
 
 
 class HostKeys(Table):
-    idle_exit_s: float = Field(default=120, gt=0, allow_inf_nan=False)
+    idle_exit_s: Seconds = 120
 
 
 class FileKeys(Table):

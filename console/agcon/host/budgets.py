@@ -1,23 +1,35 @@
 """Caps. A conversation's caps cover its children, so each call is checked up the whole line."""
 
+from typing import NamedTuple
+
 from agcon.host.journal import Live
 from agcon.model.summary import total_usage
 from agcon.model.usage import Caps, Usage, spent_of_cap
 
 
-def exhausted(live: Live, raised: Caps | None = None) -> dict[str, Live]:
-    """Each cap that forbids another model call, in words, with the conversation that holds it.
+class Reached(NamedTuple):
+    holder: Live
+    words: str
+
+
+def exhausted(live: Live, raised: Caps | None = None) -> list[Reached]:
+    """Each conversation whose caps forbid another model call, from `live` up to the root.
 
     With `raised`, as things would stand if every holder took those caps.
     """
-    found = {}
+    found = []
     for holder in live.lineage():
         usage, caps = _committed(holder), holder.state.caps
         if raised and caps.reached(usage):
             caps = caps.overridden_by(raised)
-        for name in caps.reached(usage):
-            found[spent_of_cap(usage, name, caps.limits()[name])] = holder
+        if names := caps.reached(usage):
+            words = (spent_of_cap(usage, name, caps.limits()[name]) for name in names)
+            found.append(Reached(holder, " and ".join(words)))
     return found
+
+
+def in_words(reached: list[Reached]) -> str:
+    return " and ".join(dict.fromkeys(one.words for one in reached))
 
 
 def _committed(holder: Live) -> Usage:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from agcon.host import budgets, loose_ends
+from agcon.host import budgets, loose_ends, repairs
 from agcon.host.executions import Executions
 from agcon.host.journal import Live
 from agcon.host.operations import Operations, message_of
@@ -18,7 +18,7 @@ from agcon.runtimes import processes
 _TAKES: dict[str, set[str]] = {
     "always": {"pattern"},
     "deny": {"text"},
-    "edit": {"arguments", "entry", "text"},
+    "edit": {"arguments"},
     "reply": {"text"},
     "done": {"text"},
     "failed": {"text"},
@@ -27,9 +27,6 @@ _TAKES: dict[str, set[str]] = {
     "redirect": {"agent", "model", "text"},
     "raise": {"caps"},
     "steer": {"text"},
-    "drop": {"entry"},
-    "rewind": {"entry"},
-    "compact": {"text"},
 }
 """What each action reads. Anything else would be dropped in silence, so it is refused."""
 
@@ -45,11 +42,9 @@ class Decisions:
         settled = ev.ItemSettled(id=item.id, decision=decision)
         match decision.action:
             case "stop":
-                await self._executions.interrupt(live)
-                live.commit(*_unless_expired(live, settled))
-                self._executions.cancel(live)
+                await self._stop(live, item, settled)
             case "dismiss":
-                self._dismiss(live, settled)
+                await self._dismiss(live, settled)
             case "kill":
                 await self._kill(live, item, settled)
             case "accept":
@@ -91,16 +86,26 @@ class Decisions:
             case _, "resume" if decision.text:
                 return [message_of(decision.text)]
             case _, "drop" | "edit" | "compact" | "trim" | "rewind" as kind:
-                entry = decision.entry or (item.entry if kind != "rewind" else None)
-                repair = Repair(kind=kind, entry=entry, text=decision.text)
+                entry = decision.entry or (item.entry if kind in ("drop", "edit") else None)
+                repair = Repair(kind=kind, entry=entry, text=decision.text, limit=decision.limit)
                 return [await self._operations.repair(live, repair)]
         return []
 
-    def _dismiss(self, live: Live, settled: ev.ItemSettled) -> None:
-        live.commit(settled)
+    async def _stop(self, live: Live, item: Item, settled: ev.ItemSettled) -> None:
+        """At a cap, all that the cap covers stops: a parent would only run into it next."""
+        holders = [one.holder for one in budgets.exhausted(live)] if item.kind == "budget" else []
+        top = next((one for one in reversed(holders) if live in one.working_tree()), live)
+        await self._executions.interrupt(top)
+        live.commit(*_unless_expired(live, settled))
+        self._executions.cancel(top)
+
+    async def _dismiss(self, live: Live, settled: ev.ItemSettled) -> None:
         if live.state.turn.ended:
+            live.commit(settled)
             self._executions.report_to_parent(live)
-        elif not live.state.awaited_children:
+        else:
+            await self._executions.interrupt(live, everything=False)
+            live.commit(settled)
             self._executions.cancel(live, "The operator dismissed the interrupted turn.")
 
     async def _kill(self, live: Live, item: Item, settled: ev.ItemSettled) -> None:
@@ -108,6 +113,8 @@ class Decisions:
         stalled = item.kind == "stalled"
         calls = [call for call in live.state.open_calls if stalled or call.id == item.call]
         live.commit(settled if stalled else ev.Noted(text=f"The operator ended {item.title}"))
+        if turn := self._executions.runs.turn(live.id):
+            turn.decided(item.id, settled.decision)
         await live.journal.flushed()
         await processes.end_all([call.process for call in calls if call.process])
 
@@ -116,8 +123,12 @@ class Decisions:
         handoffs = self._executions.handoffs
         try:
             target = self._roster.ready(live, item.target)
-        except NotFoundError as error:
-            raise ConflictError(f"{error} Redirect the handoff, or deny it.") from None
+        except NotFoundError:
+            choices = ", ".join(one.agent.id for one in (await handoffs.plan(live)).options)
+            raise ConflictError(
+                f"The target '{item.target}' is no longer in the settings. "
+                + (f"Redirect the handoff to one of: {choices}." if choices else "Put it back.")
+            ) from None
         if target.fingerprint != item.fingerprint:
             live.commit(ev.ItemExpired(id=item.id, reason=f"{item.target} has changed."))
             live.commit(handoffs.changed_target(live, item.target, item.call, item.detail or ""))
@@ -125,7 +136,8 @@ class Decisions:
             same = ev.HandedOff(
                 source=item.target, target=item.target, fingerprint=target.fingerprint
             )
-            live.commit(settled, same)
+            text = settled.decision.text
+            live.commit(settled, same, *([loose_ends.note(text)] if text else []))
             self._executions.go_on(live)
         else:
             brief = settled.decision.text
@@ -136,12 +148,12 @@ class Decisions:
             case Decision(agent=str(agent), model=None, text=brief):
                 note = item.detail if item.kind == "handoff" else None
                 await self._operations.handoff(live, agent, note, brief, settled)
-            case Decision(agent=None, model=str(model)) if item.kind != "handoff":
+            case Decision(agent=None, model=str(model), text=text) if item.kind != "handoff":
                 if not self._roster.of(live).can.switches_model:
                     raise ConflictError("This runtime cannot switch model. Redirect with --agent.")
                 self._roster.ready(live, model=model)
                 switch = ev.ModelSwitched(model=model), ev.Noted(text=f"Switched to {model}.")
-                await self._retry(live, settled, *switch)
+                await self._retry(live, settled, *switch, *([message_of(text)] if text else []))
             case _:
                 either = "--agent" if item.kind == "handoff" else "either --agent or --model"
                 raise UsageError(f"`redirect` needs {either}.")
@@ -159,11 +171,10 @@ class Decisions:
         if decision.caps is None or not decision.caps.limits():
             raise UsageError("`raise` needs a new cap: --usd, --tokens or --model-calls.")
         if still := budgets.exhausted(live, raised=decision.caps):
-            raise UsageError(
-                f"That would leave it at {' and '.join(still)}. Give a new cap, not an increment."
-            )
+            words = budgets.in_words(still)
+            raise UsageError(f"That would leave it at {words}. Give a new cap, not an increment.")
         self._operations.require_cappable(live, decision.caps)
-        for holder in {holder.id: holder for holder in budgets.exhausted(live).values()}.values():
+        for holder in [reached.holder for reached in budgets.exhausted(live)] or [live]:
             holder.commit(ev.BudgetSet(caps=decision.caps, source="operator"))
         self._operations.lift_budget_pauses(live, decision.caps)
 
@@ -175,7 +186,8 @@ def _require_legal(item: Item, decision: Decision) -> None:
             f"Choose from: {', '.join(item.actions)}."
         )
     given = {name for name, value in decision if value is not None} - {"action", "force"}
-    if unused := given - _TAKES.get(decision.action, set()):
+    takes = _TAKES if item.kind == "approval" else _TAKES | repairs.TAKES
+    if unused := given - takes.get(decision.action, set()):
         raise UsageError(f"`{decision.action}` takes no {' or '.join(sorted(unused))}.")
 
 

@@ -63,15 +63,24 @@ class Executions:
         live.commit(*loose_ends.expire_held(live.state, "The host restarted."))
         self.runs.launch(live, "reattach")
 
-    async def interrupt(self, live: Live, *, end_processes: bool = True) -> None:
-        """Bring the conversation and its children to a halt. `abandon` has to follow."""
-        tree = live.working_tree()
-        await asyncio.gather(*(self.runs.halt(member) for member in tree))
-        if late := [member for member in live.working_tree() if member not in tree]:
-            await asyncio.gather(*(self.interrupt(member) for member in late))
-        if end_processes:
-            executions = [member.state.execution for member in tree]
-            await processes.end_all([p for one in executions if one for p in one.processes])
+    async def interrupt(self, live: Live, *, everything: bool = True) -> None:
+        """Bring the conversation and its children to a halt. `abandon` has to follow.
+
+        Unless `everything` is to end, only commands that a live run waits for do. What finished
+        calls left in the background, and what outlived its owner, is the operator's to end.
+        """
+        halted: list[Live] = []
+        # A run may start one more child while it is being halted.
+        while rest := [member for member in live.working_tree() if member not in halted]:
+            await asyncio.gather(*(self.runs.halt(member) for member in rest))
+            halted += rest
+        turns = [member.state.execution for member in halted if member.state.execution]
+        if everything:
+            doomed = [process for turn in turns for process in turn.processes]
+        else:
+            calls = [c for turn in turns if turn.phase == "running" for c in turn.calls.values()]
+            doomed = [call.process for call in calls if call.process]
+        await processes.end_all(doomed)
 
     def abandon(self, live: Live, why: str) -> None:
         """Close all that is open, and cancel the children. The execution itself stays open."""

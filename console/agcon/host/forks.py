@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agcon.model import events as ev
-from agcon.model.base import EntryId
+from agcon.model.base import AgentId, EntryId
 from agcon.model.entries import ItemEntry, ToolEntry
 from agcon.model.errors import NotFoundError
 from agcon.model.history import reply_of
@@ -11,6 +11,12 @@ from agcon.model.timeline import Timeline
 from agcon.model.values import ToolResult
 
 _LEFT = "It was still open when the conversation was forked."
+
+
+def holder(inherited: Sequence[ev.Record]) -> AgentId:
+    """The agent that had the conversation where the copy ends."""
+    last = next(record for record in reversed(inherited) if isinstance(record.event, ev.Opening))
+    return last.event.target if isinstance(last.event, ev.HandedOff) else last.agent
 
 
 def inheritance(records: Sequence[ev.Record], last: EntryId | None) -> list[ev.Record]:

@@ -2,12 +2,13 @@
 
 from agcon.host import items, loose_ends
 from agcon.host.journal import Live
+from agcon.host.repairs import read_entries
 from agcon.host.roster import Binding, Roster, environment_of
-from agcon.host.turn import read_history
 from agcon.model import events as ev
 from agcon.model.base import AgentId, EntryId
 from agcon.model.brief import write_brief
 from agcon.model.errors import AgconError, NotFoundError
+from agcon.model.history import recalled_history
 from agcon.protocol.results import HandoffOption, HandoffPlan
 from agcon.runtimes.interface import HandOff
 
@@ -84,15 +85,16 @@ class Handoffs:
         fingerprint = self._fingerprint(live, state.agent, unreadable=state.turn.bound_to)
         if fingerprint == state.turn.bound_to:
             return None
-        opened = self.changed_target(live, state.agent, None, "")
-        actions = [action if action != "deny" else "stop" for action in opened.item.actions]
-        return items.reworded(opened, actions=tuple(actions))
+        return self.changed_target(live, state.agent, None, "")
 
     def changed_target(
         self, live: Live, target: AgentId, call: EntryId | None, note: str
     ) -> ev.ItemOpened:
         fingerprint = self._fingerprint(live, target)
         opened = items.handoff(live.state, target, fingerprint, call, note)
+        if target == live.state.agent:  # It has taken over already: there is nothing to deny.
+            actions = tuple("stop" if one == "deny" else one for one in opened.item.actions)
+            opened = items.reworded(opened, actions=actions)
         if fingerprint is None:
             return opened
         return items.reworded(opened, title=f"The settings of {target} changed since the handoff")
@@ -108,7 +110,7 @@ class Handoffs:
 
 
 async def brief(live: Live, without: EntryId | None = None) -> str:
-    history = [entry for entry in await read_history(live) if entry.id != without]
+    history = [one for one in recalled_history(await read_entries(live)) if one.id != without]
     undecided = ("approval", "question", "unknown_outcome")
     questions = [
         f"{item.kind.replace('_', ' ')}: {item.title}"
@@ -123,7 +125,8 @@ def _left_behind(live: Live, target: Binding) -> tuple[str, ...]:
     lost = []
     if not can.reads_history:
         lost.append("the full history (it gets a brief)")
-    if state.workspace.path and can.workspace != "directory":
+    on_this_host = state.workspace.path is not None
+    if state.workspace.kind != "unavailable" and on_this_host != (can.workspace == "directory"):
         lost.append("the workspace's files")
     if unwatched := state.caps.limits().keys() - can.caps:
         lost.append(f"the cap on {' and '.join(sorted(unwatched)).replace('_', ' ')}")

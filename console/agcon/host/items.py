@@ -14,6 +14,7 @@ from agcon.runtimes.interface import Approval, Failed, Question
 
 RATE_LIMIT_SECONDS = 60
 """How long to wait after a 429 that names no reset."""
+LONGEST_WAIT_SECONDS = 31 * 86_400
 
 
 def approval(state: Conversation, ask: Approval, can: Capabilities, *, held: bool) -> ItemOpened:
@@ -60,12 +61,14 @@ def failure(state: Conversation, failed: Failed, can: Capabilities) -> ItemOpene
                 "The provider is limiting requests",
                 ["wait", "retry", "redirect", "stop"],
                 detail=failed.message,
-                retry_at=time.time() + wait,
+                retry_at=time.time() + max(0, min(LONGEST_WAIT_SECONDS, wait)),
             )
         case "refused_history":
-            title, repairs = "The provider refuses the history", ["drop", "edit", "compact"]
+            title = "The provider refuses the history"
+            repairs = ["drop", "edit", "compact", "trim"]
         case "context_full":
-            title, repairs = "The history no longer fits the model", ["compact", "trim", "drop"]
+            title = "The history no longer fits the model"
+            repairs = ["compact", "trim", "drop", "edit"]
     actions: list[Action] = [*repairs, "rewind"] if can.reads_history else []
     actions += ["retry", "redirect", "stop"]
     return _item(state, failed.cause, title, actions, detail=failed.message, entry=failed.entry)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from agcon.model.base import ConversationId, Environment
+from agcon.model.base import ConversationId, Environment, storable
 from agcon.model.conversation import Conversation
 from agcon.model.errors import NotFoundError
 from agcon.model.events import ConversationCreated, Event, ExecutionStarted, Record
@@ -181,7 +181,7 @@ class Journal:
                 "conversation": live.id,
                 "at": time.time(),
                 "by": caller.operator if caller else None,
-                "event": event,
+                "event": storable(event),
                 **place,
             }
         )

@@ -9,7 +9,7 @@ from agcon.model import events as ev
 from agcon.model.base import AgentId, EntryId
 from agcon.model.brief import write_brief
 from agcon.model.errors import ConflictError, UsageError
-from agcon.model.history import visible_history
+from agcon.model.history import recalled_history
 from agcon.model.inbox import Decision
 from agcon.model.text import one_line
 from agcon.model.timeline import Timeline
@@ -97,7 +97,7 @@ class Operations:
         agent: AgentId,
         note: str | None = None,
         brief: str | None = None,
-        *settling: ev.Event,
+        *settling: ev.ItemSettled,
     ) -> None:
         """Hand it over at any pause. Settling a `stalled` item, also while it runs."""
         if agent == live.state.agent:
@@ -110,9 +110,8 @@ class Operations:
         call = proposal.call if proposal else None
         if brief is None and not target.can.reads_history:
             brief = await handoffs.brief(live, call)
-        # A command that outlived its owner is the operator's to end, never a handoff's.
-        await self._executions.interrupt(live, end_processes=live.state.phase == "running")
-        live.commit(*settling)
+        await self._executions.interrupt(live, everything=False)
+        live.commit(*(settled for settled in settling if settled.id in live.state.items))
         if call:
             live.commit(loose_ends.result(call, "ok", f"Handed off to {agent}."))
         self._executions.abandon(live, "The conversation was handed off.")
@@ -147,15 +146,16 @@ class Operations:
                 self._executions.go_on(member)
 
     async def fork(self, source: Live, fork: Live, last: EntryId | None) -> None:
-        binding = self._roster.of(source)
         if turn := self._executions.runs.turn(source.id):
             turn.text.save()
         await source.journal.flushed()
         records = await source.journal.reader.run(log.records, source.id)
         inherited = forks.inheritance(records, last)
         state = source.state
+        agent = state.agent if last is None else forks.holder(inherited)
+        binding = self._roster.of(source, agent)
         created = ev.ConversationCreated(
-            agent=state.agent,
+            agent=agent,
             title=one_line(f"Fork of {state.title}", TITLE_CHARACTERS),
             workspace=state.workspace,
             forked_from=source.id,
@@ -166,10 +166,10 @@ class Operations:
         )
         if state.operator_caps.limits():
             fork.commit(ev.BudgetSet(caps=state.operator_caps, source="operator"))
-        if model := state.models.get(state.agent):
+        if model := state.models.get(agent):
             fork.commit(ev.ModelSwitched(model=model))
         if not binding.can.reads_history:
-            brief = write_brief(visible_history(Timeline.replay(inherited).entries))
+            brief = write_brief(recalled_history(Timeline.replay(inherited).entries))
             fork.commit(loose_ends.note(f"This conversation continues an earlier one.\n\n{brief}"))
 
     async def repair(self, live: Live, repair: Repair) -> ev.HistoryRepaired:

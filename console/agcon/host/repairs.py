@@ -15,12 +15,25 @@ from agcon.model.entries import (
     ToolEntry,
 )
 from agcon.model.errors import ConflictError, NotFoundError, UsageError
-from agcon.model.history import TRIM_CHARACTERS, text_of, visible_history
+from agcon.model.history import (
+    COMPACTED,
+    TRIM_CHARACTERS,
+    recalled_history,
+    text_of,
+    visible_history,
+)
 from agcon.model.values import Repair
 from agcon.protocol.results import HistoryLine, HistoryView
 from agcon.store import log
 
-_COMPACTED = "The earlier history was replaced by this summary. Carry on from it.\n\n"
+TAKES = {
+    "drop": {"entry"},
+    "edit": {"entry", "text"},
+    "trim": {"limit"},
+    "compact": {"text"},
+    "rewind": {"entry"},
+}
+"""What each kind of repair reads."""
 _SHORTEST_SUMMARY = 600
 
 
@@ -31,12 +44,13 @@ async def read_entries(live: Live) -> list[Entry]:
 
 def complete(repair: Repair, entries: Sequence[Entry]) -> Repair:
     """The repair as it is stored. Raises if it names nothing that it could act on."""
+    _require_no_extras(repair)
     history = visible_history(entries)
     match repair.kind:
         case "compact":
             limit = min(max(_size(_lines(history)) // 3, _SHORTEST_SUMMARY), BRIEF_CHARACTERS)
-            summary = repair.text or _COMPACTED + write_brief(history, limit=limit)
-            return Repair(kind="compact", text=summary)
+            written = COMPACTED + write_brief(recalled_history(entries), limit=limit)
+            return Repair(kind="compact", text=(repair.text or "").strip() or written)
         case "trim":
             limit = repair.limit or TRIM_CHARACTERS
             if not any(isinstance(e, ToolEntry) and len(text_of(e)) > limit for e in history):
@@ -52,6 +66,12 @@ def complete(repair: Repair, entries: Sequence[Entry]) -> Repair:
     if repair.kind == "edit" and not (repair.text or "").strip():
         raise UsageError("Give the entry's new text with --text.")
     return repair
+
+
+def _require_no_extras(repair: Repair) -> None:
+    given = repair.model_dump(exclude={"kind"}, exclude_none=True)
+    if unused := given.keys() - TAKES[repair.kind]:
+        raise UsageError(f"`{repair.kind}` takes no {' or '.join(sorted(unused))}.")
 
 
 def latest_in_force(entries: Sequence[Entry]) -> EntryId | None:

@@ -16,7 +16,7 @@ from agcon.host.workspaces import Workspaces
 from agcon.model.agents import Capabilities
 from agcon.model.base import ConversationId
 from agcon.model.errors import AgconError
-from agcon.runtimes.interface import Assignment, Failed, Outcome, Paused
+from agcon.runtimes.interface import Assignment, Failed, Lost, Outcome, Paused
 
 Reason = Literal["start", "resume", "reattach"]
 Conclude = Callable[[Live, Outcome, Capabilities], Awaitable[None]]
@@ -110,6 +110,11 @@ class Runs:
         outcome: Outcome
         try:
             outcome = await self._attempt(run, reason)
+        except asyncio.CancelledError:
+            if self._runs.get(live.id) is not run:
+                raise
+            # Nobody halted it, so without this it would be shown as running for ever.
+            outcome = Lost(reason="The runtime gave up the run.")
         except AgconError as error:
             outcome = Failed(message=str(error))
         except Exception as error:
@@ -137,7 +142,7 @@ class Runs:
             reason=reason,
             agent=binding.agent,
             targets=binding.targets,
-            workspace=state.workspace,
+            workspace=self._workspaces.within_reach(state, binding.can),
             output_dir=str(self._home.conversation_dir(live.id) / "output"),
             environment=binding.environment,
             checkpoint=state.checkpoints.get(state.agent),

@@ -11,10 +11,11 @@ from agcon.host.roster import Binding
 from agcon.host.silence import Silence
 from agcon.host.streaming import TextStream
 from agcon.model import events as ev
-from agcon.model.base import AgentId, EntryId
+from agcon.model.base import AgentId, EntryId, storable
 from agcon.model.entries import Entry
 from agcon.model.history import visible_history
 from agcon.model.inbox import Decision
+from agcon.model.text import well_formed
 from agcon.model.values import Channel, ContextFill, Message
 from agcon.runtimes.interface import Approval, Ask, Assignment
 from agcon.store import log
@@ -71,7 +72,7 @@ class HostTurn:
     ) -> None:
         if text and not self._over:
             self.pulse()
-            self.text.write(block, channel, text, model_call)
+            self.text.write(block, channel, well_formed(text), model_call)
 
     def pulse(self) -> None:
         if not self._over:
@@ -166,7 +167,7 @@ class HostTurn:
             case ev.Update() if event.id not in execution.calls:
                 return []
             case ev.ToolEnded():
-                return [spilled(event, Path(self.assignment.output_dir))]
+                return [spilled(storable(event), Path(self.assignment.output_dir))]
         return [event]
 
     def _priced(self, start: ev.ModelCallStarted, end: ev.ModelCallEnded) -> list[ev.Event]:
@@ -182,7 +183,7 @@ class HostTurn:
     def _obstacle_to_model_call(self) -> ev.ItemOpened | None:
         state, bound = self._live.state, self.binding.agent.max_tool_rounds
         if reached := budgets.exhausted(self._live):
-            return items.budget(state, " and ".join(reached))
+            return items.budget(state, budgets.in_words(reached))
         too_long = bound is not None and state.turn.rounds >= bound
         if self.binding.can.gates_model_calls and (state.turn.is_looping or too_long):
             return items.loop(state)

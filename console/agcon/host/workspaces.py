@@ -33,11 +33,17 @@ class Workspaces:
             return Workspace(kind=can.workspace)
         if path is None or can.private_workspace:
             private = self._home.private_workspace(conversation)
-            private.mkdir(mode=0o700, parents=True)
+            private.mkdir(mode=0o700, parents=True, exist_ok=True)
             return Workspace(kind="private", path=str(private))
         if not Path(path).is_absolute() or not Path(path).is_dir():
             raise UsageError(f"The workspace {path} is not a directory on the host.")
         return Workspace(kind="directory", path=str(Path(path).resolve()))
+
+    def within_reach(self, state: Conversation, can: Capabilities) -> Workspace:
+        """An agent that needs a directory gets a private one, if the files are not on this host."""
+        if state.workspace.path is None and can.workspace == "directory":
+            return self.assign(state.id, None, can)
+        return state.workspace
 
     async def remember_start(self, state: Conversation) -> None:
         """Note how the files stand before the conversation's first run."""

@@ -1,6 +1,7 @@
 """Agents, and what their runtimes can do. The host and the console decide by these alone."""
 
 import hashlib
+import json
 from typing import Literal
 
 from pydantic import Field
@@ -49,8 +50,10 @@ class Agent(Frozen):
 
     @property
     def fingerprint(self) -> str:
-        """Changes with anything but the display name."""
-        return hashlib.sha256(self.model_dump_json(exclude={"name"}).encode()).hexdigest()[:16]
+        """Changes with anything but the display name and the order in which things are written."""
+        definition = self.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
+        definition["handoffs"] = sorted(self.handoffs)
+        return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()[:16]
 
 
 class AgentInfo(Frozen):

@@ -1,9 +1,11 @@
 """Ids, and the two kinds of value that everything else is made of."""
 
 import os
-from typing import NewType
+from typing import Any, NewType, TypeVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
+
+from agcon.model.text import well_formed
 
 AgentId = NewType("AgentId", str)
 ConversationId = NewType("ConversationId", str)
@@ -34,6 +36,29 @@ class Frozen(BaseModel):
     """An immutable value. Schemas are built on first use, which keeps start-up short."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+F = TypeVar("F", bound=Frozen)
+
+
+def storable(value: F) -> F:
+    """The value without lone surrogates, which outside JSON may hold and UTF-8 cannot."""
+    try:
+        value.model_dump_json()
+    except ValueError:
+        return value.model_validate(_mended(value))
+    return value
+
+
+def _mended(data: Any) -> Any:
+    match data:
+        case str():
+            return well_formed(data)
+        case dict() | BaseModel():
+            return {_mended(key): _mended(value) for key, value in dict(data).items()}
+        case list() | tuple():
+            return [_mended(value) for value in data]
+    return data
 
 
 class Folded(BaseModel):

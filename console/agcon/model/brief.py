@@ -27,7 +27,8 @@ def write_brief(
     width = max(limit // 10, 40)
     messages = [entry for entry in history if isinstance(entry, MessageEntry)]
     goal = [one_line(message.text, width * 3) for message in messages[:1]]
-    later = [one_line(message.text, width) for message in messages[1:]]
+    # The newest may be the very request that is still to be answered.
+    later = [one_line(m.text, width * (3 if m is messages[-1] else 1)) for m in messages[1:]]
     steps = [step for entry in history if (step := _step(entry, width))]
     calls = [entry for entry in history if isinstance(entry, ToolEntry)]
     effects = [_call(entry, width // 2) for entry in calls if _had_effect(entry)]

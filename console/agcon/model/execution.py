@@ -72,8 +72,9 @@ class Execution(Folded):
                 self.phase, self.answer, self.error = event.state, event.answer, event.error
                 self.resume_at = None
             case ev.HandedOff():
-                self.bound_to, self.signatures = event.fingerprint, []
-            case ev.MessageDelivered():
+                self.bound_to = event.fingerprint
+            # Not on a note, or two agents could hand the work back and forth unnoticed.
+            case ev.MessageDelivered(origin="operator"):
                 self.signatures = []
             case ev.ItemOpened() if event.item.kind == "loop":
                 self.rounds, self.signatures = 0, []

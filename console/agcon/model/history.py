@@ -18,6 +18,8 @@ from agcon.model.values import Repair, ToolResult
 from agcon.model.world import World, describe_world
 
 TRIM_CHARACTERS = 1_000
+COMPACTED = "The earlier history was replaced by this summary. Carry on from it.\n\n"
+"""Opens a summary that agcon wrote, as opposed to the operator's own."""
 
 
 def visible_history(entries: Iterable[Entry]) -> list[Entry]:
@@ -25,6 +27,18 @@ def visible_history(entries: Iterable[Entry]) -> list[Entry]:
 
     A repair acts on what stands before it. Undoing one replays the history without it.
     """
+    return _with_world_retold(_history(entries, recall=False))
+
+
+def recalled_history(entries: Iterable[Entry]) -> list[Entry]:
+    """With what agcon's own summaries stand for in their place, to write the next one from.
+
+    A summary of a summary would lose the goal and the effects that must not be repeated.
+    """
+    return [entry for entry in _history(entries, recall=True) if not _is_own_summary(entry)]
+
+
+def _history(entries: Iterable[Entry], *, recall: bool) -> list[Entry]:
     history: list[Entry] = []
     broken_off: set[EntryId] = set()
     for entry in entries:
@@ -34,12 +48,18 @@ def visible_history(entries: Iterable[Entry]) -> list[Entry]:
             case TextEntry() if entry.model_call in broken_off:
                 pass
             case RepairEntry(undone=False):
-                history = _repaired(history, entry)
+                before, history = history, _repaired(history, entry)
+                if recall and entry.repair.kind == "compact" and _is_own_summary(history[0]):
+                    history = [*before, *history]
             case MessageEntry() | TextEntry() | ModelCallEntry() | ToolEntry():
                 history.append(entry)
             case MarkEntry(event=ev.WorldShown()):
                 history.append(entry)
-    return _with_world_retold(history)
+    return history
+
+
+def _is_own_summary(entry: Entry) -> bool:
+    return isinstance(entry, MessageEntry) and entry.text.startswith(COMPACTED)
 
 
 def world_baseline(history: Sequence[Entry]) -> World | None:

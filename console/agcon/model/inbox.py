@@ -3,6 +3,8 @@
 import json
 from typing import Literal
 
+from pydantic import Field
+
 from agcon.model.base import AgentId, ConversationId, EntryId, Frozen, JsonObject
 from agcon.model.text import in_full
 from agcon.model.usage import Caps
@@ -101,4 +103,5 @@ class Decision(Frozen):
     model: str | None = None
     caps: Caps | None = None
     entry: EntryId | None = None
+    limit: int | None = Field(default=None, gt=0)
     force: bool = False

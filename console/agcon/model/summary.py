@@ -53,12 +53,14 @@ class Summary(Frozen):
     parent: ConversationId | None
     forked_from: ConversationId | None
     children: tuple["Summary", ...]
+    pausing: bool = False
+    """It has asked something and is about to let go. More items may come first."""
 
     @property
     def at_rest(self) -> bool:
         """Whether nothing more will happen until the operator acts."""
         if self.inbox:
-            return True
+            return not any(member.pausing for member in self.family())
         sleeping = any(member.resume_at for member in self.family())
         return self.state != "running" and not sleeping
 
@@ -126,7 +128,16 @@ def summarise(
         parent=conversation.parent.conversation if conversation.parent else None,
         forked_from=conversation.forked_from,
         children=children,
+        pausing=_is_pausing(conversation),
     )
+
+
+def _is_pausing(conversation: Conversation) -> bool:
+    items = conversation.items.values()
+    if conversation.phase != "running" or not items or any(item.held for item in items):
+        return False
+    working = any(call.started_at and not call.child for call in conversation.open_calls)
+    return not working and not conversation.turn.model_calls
 
 
 def _state(conversation: Conversation, children: set[State]) -> State:

@@ -13,7 +13,7 @@ from websockets.asyncio.client import ClientConnection, unix_connect
 from websockets.exceptions import ConnectionClosed, WebSocketException
 
 from agcon.home import Home
-from agcon.model.base import Frozen
+from agcon.model.base import Frozen, storable
 from agcon.model.errors import HostUnreachableError, UsageError, error_from_code
 from agcon.model.text import well_formed
 from agcon.protocol import frames
@@ -62,9 +62,9 @@ class Client:
             try:
                 return cls(*await _shake_hands(home), on_push)
             except (OSError, WebSocketException, EOFError) as error:
-                if not start:
+                if not start and not isinstance(error, TimeoutError):
                     raise HostNotRunningError("The host is not running.") from error
-                if time.monotonic() > deadline:
+                if not start or time.monotonic() > deadline:
                     raise HostUnreachableError(
                         f"The host does not answer on {home.socket}. See {home.host_log}."
                     ) from error
@@ -120,7 +120,7 @@ class Client:
 
 
 def _request(number: int, command: Frozen, request_id: str | None) -> bytes:
-    envelope = frames.Envelope(id=number, request_id=request_id, command=command)
+    envelope = frames.Envelope(id=number, request_id=request_id, command=storable(command))
     data = envelope.model_dump_json().encode()
     if len(data) > frames.REQUEST_BYTES:
         limit = frames.REQUEST_BYTES // 2**20

@@ -14,6 +14,10 @@ from agcon.protocol import results
 R_co = TypeVar("R_co", bound=Frozen, covariant=True)
 
 
+Offset = Annotated[int, Field(gt=-(2**63), lt=2**63)]
+"""A place in the log or in a file. Neither can take a larger number."""
+
+
 class Returns(Generic[R_co]):
     @classmethod
     def result_type(cls) -> type[R_co]:
@@ -112,14 +116,14 @@ class ReadPage(About, Returns[results.Page]):
     """Timeline entries before a position, or after it. Without one: the newest, or the oldest."""
 
     type: Literal["read_page"] = "read_page"
-    position: int | None = None
+    position: Offset | None = None
     forward: bool = False
     limit: int = Field(default=200, gt=0, le=5_000)
 
 
 class ReadRecords(About, Returns[results.Records]):
     type: Literal["read_records"] = "read_records"
-    after: int = 0
+    after: Offset = 0
     limit: int = Field(default=1_000, gt=0, le=5_000)
 
 
@@ -130,14 +134,14 @@ class ListFiles(About, Returns[results.Files]):
 class ReadFile(About, Returns[results.Window]):
     type: Literal["read_file"] = "read_file"
     path: str
-    start: int = 0
+    start: Offset = 0
     """In bytes. A negative one counts from the end."""
 
 
 class ReadOutput(About, Returns[results.Window]):
     type: Literal["read_output"] = "read_output"
     call: EntryId
-    start: int = 0
+    start: Offset = 0
 
 
 class Inspect(Frozen, Returns[results.Evidence]):
@@ -178,7 +182,7 @@ class Follow(About, Returns[results.Cursor]):
     """Push a conversation's records: those after a cursor, or else those from now on."""
 
     type: Literal["follow"] = "follow"
-    after: int | None = None
+    after: Offset | None = None
 
 
 class Unfollow(About, Returns[results.Done]):
