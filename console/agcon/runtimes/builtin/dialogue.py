@@ -1,7 +1,7 @@
 """The log's history as a provider's messages. Every call in them has a result."""
 
-import dataclasses
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
@@ -18,13 +18,19 @@ from agcon.model.values import ToolResult
 
 FOREIGN_RESULT_CHARACTERS = 2_000
 _NO_RESULT = ToolResult(outcome="unknown", output="No result was recorded.")
+_REMOVED = "[The operator removed what was said here.]"
+_UNPORTABLE = re.compile(r"[^A-Za-z0-9_-]")
+_LONGEST_ID, _LONGEST_NAME = 40, 64
+_REFUSED = "reasoning_refused"
+"""In a reply's metadata: it was only given once the reasoning before it was left out."""
 
 
 @dataclass
 class Said:
     """Consecutive input. It is sent as one message, since many models insist on turns."""
 
-    entries: list[EntryId] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    """In the surroundings. They go first, so that the operator has the last word."""
     texts: list[str] = field(default_factory=list)
 
 
@@ -37,11 +43,20 @@ class Call:
 
 @dataclass
 class Replied:
-    entries: list[EntryId] = field(default_factory=list)
     exact: m.ModelResponse | None = None
     """As the provider sent it, signatures and all."""
     texts: list[str] = field(default_factory=list)
     calls: dict[EntryId, Call] = field(default_factory=dict)
+    final: bool = False
+    """The model itself left it as it is, so it ends a turn even if it is empty."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.calls or "".join(self.texts).strip())
+
+    @property
+    def has_reasoning(self) -> bool:
+        return any(map(_holds_reasoning, self.exact.parts if self.exact else ()))
 
 
 class Dialogue:
@@ -50,36 +65,45 @@ class Dialogue:
         self.surroundings = ""
         """The first, full world state. It goes with the instructions."""
         self._calls: dict[EntryId, Call] = {}
+        self._just_refused = False
+        self._refusals_in_a_row = 0
 
     @classmethod
-    def of(cls, history: Iterable[Entry]) -> Self:
+    def of(cls, history: Iterable[Entry], model: str) -> Self:
+        """Only `model` gets its replies back exactly: no other could check their signatures."""
         dialogue = cls()
         replies: dict[EntryId | None, Replied] = {}
         for entry in history:
             match entry:
                 case MessageEntry():
-                    dialogue.hear(entry.id, entry.text)
+                    dialogue.hear(entry.text)
                 case MarkEntry(event=ev.WorldShown(text=text)):
                     dialogue.tell_of_world(text)
                 case ModelCallEntry(inferred=False):
-                    replies[entry.id] = dialogue.add_reply(_restored(entry.native))
+                    exact = _restored(entry.native) if entry.model == model else None
+                    replies[entry.id] = dialogue.add_reply(exact)
+                    replies[entry.id].final = entry.native is not None
                 case TextEntry() | ToolEntry() if reply := replies.get(reply_of(entry)):
                     dialogue._extend(reply, entry)
                 case TextEntry(channel="text") | ToolEntry():
-                    dialogue.hear(entry.id, _as_hearsay(entry))
+                    dialogue.hear(_as_hearsay(entry))
         return dialogue
 
     @property
     def answered(self) -> bool:
         """Whether the last word is the model's, with no call to follow up."""
         last = self.turns[-1] if self.turns else None
-        # An empty reply ends a turn too, unless it is only a repair that emptied it.
-        return isinstance(last, Replied) and not last.calls and bool(last.texts or last.exact)
+        return isinstance(last, Replied) and not last.calls and (last.final or not last.is_empty)
+
+    @property
+    def ends_with_results(self) -> bool:
+        spoken = self._spoken()
+        return bool(spoken and isinstance(last := spoken[-1], Replied) and last.calls)
 
     @property
     def answer(self) -> str | None:
         last = self.turns[-1] if self.turns else None
-        return ("".join(last.texts) or None) if isinstance(last, Replied) else None
+        return ("".join(last.texts).strip() or None) if isinstance(last, Replied) else None
 
     @property
     def call_ids(self) -> set[str]:
@@ -87,24 +111,36 @@ class Dialogue:
 
     @property
     def has_reasoning(self) -> bool:
-        exact = [turn.exact for turn in self.turns if isinstance(turn, Replied) and turn.exact]
-        return any(isinstance(part, m.ThinkingPart) for one in exact for part in one.parts)
+        return any(isinstance(turn, Replied) and turn.has_reasoning for turn in self.turns)
 
-    def hear(self, entry: EntryId, text: str) -> None:
-        said = self._input()
-        said.entries.append(entry)
-        said.texts.append(text)
+    def hear(self, text: str) -> None:
+        if text.strip():
+            self._input().texts.append(text)
 
     def tell_of_world(self, text: str) -> None:
         if not self.surroundings:
             self.surroundings = text
         elif text:
-            self._input().texts.insert(
-                0, f"<surroundings_changed>\n{text}\n</surroundings_changed>"
-            )
+            self._input().changes.append(f"<surroundings_changed>\n{text}\n</surroundings_changed>")
+
+    def drop_reasoning(self) -> None:
+        """The provider has refused it. The next reply will remember that for later runs."""
+        self._just_refused = True
+        for turn in self.turns:
+            if isinstance(turn, Replied):
+                turn.exact = None
 
     def add_reply(self, exact: m.ModelResponse | None) -> Replied:
-        self.turns.append(reply := Replied(exact=exact))
+        if exact and (self._just_refused or (exact.metadata or {}).get(_REFUSED)):
+            self.drop_reasoning()
+            exact.metadata = (exact.metadata or {}) | {_REFUSED: True}
+            self._just_refused = False
+            self._refusals_in_a_row += 1
+        elif self._refusals_in_a_row < 2:
+            self._refusals_in_a_row = 0
+        # A server that refuses even its latest reasoning takes none, and is not offered any again.
+        reply = Replied(exact=exact if self._refusals_in_a_row < 2 else None, final=bool(exact))
+        self.turns.append(reply)
         return reply
 
     def add_call(self, reply: Replied, entry: EntryId, part: m.ToolCallPart) -> Call:
@@ -115,25 +151,25 @@ class Dialogue:
         if call := self._calls.get(entry):
             call.result = result
 
-    def messages(self, *, with_reasoning: bool = True) -> list[m.ModelMessage]:
+    def messages(self) -> list[m.ModelMessage]:
         messages: list[m.ModelMessage] = []
         for turn in self._spoken():
             if isinstance(turn, Said):
-                messages.append(m.ModelRequest([m.UserPromptPart("\n\n".join(turn.texts))]))
+                messages.append(_prompt("\n\n".join([*turn.changes, *turn.texts])))
                 continue
-            messages.append(_response(turn, with_reasoning))
+            if not messages or isinstance(messages[-1], m.ModelResponse):
+                messages.append(_prompt(_REMOVED))  # Many models refuse a reply to nothing.
+            messages.append(_response(turn))
             if turn.calls:
                 messages.append(m.ModelRequest([_return(call) for call in turn.calls.values()]))
-        return messages
+        return messages or [_prompt(_REMOVED)]
 
     def _spoken(self) -> list[Said | Replied]:
         """Providers refuse an empty reply, and repairs can leave one."""
-        return [t for t in self.turns if t.texts or (isinstance(t, Replied) and t.calls)]
+        return [turn for turn in self.turns if isinstance(turn, Said) or not turn.is_empty]
 
     def _input(self) -> Said:
-        while self.turns and isinstance(last := self.turns[-1], Replied):
-            if last.texts or last.calls:
-                break
+        while self.turns and isinstance(last := self.turns[-1], Replied) and last.is_empty:
             self.turns.pop()
         if not (self.turns and isinstance(said := self.turns[-1], Said)):
             self.turns.append(said := Said())
@@ -142,16 +178,24 @@ class Dialogue:
     def _extend(self, reply: Replied, entry: TextEntry | ToolEntry) -> None:
         if isinstance(entry, TextEntry):
             if entry.channel == "text":
-                reply.entries.append(entry.id)
                 reply.texts.append(entry.text)
             return
         proposed = entry.call
-        part = m.ToolCallPart(proposed.name, proposed.arguments, proposed.provider_id or entry.id)
+        known_as = proposed.provider_id or ""
+        portable = 0 < len(known_as) <= _LONGEST_ID and not _UNPORTABLE.search(known_as)
+        if not (reply.exact or portable):
+            known_as = f"call_{entry.id}"
+        part = m.ToolCallPart(portable_name(proposed.name), proposed.arguments, known_as)
         call = self.add_call(reply, entry.id, part)
         call.result = entry.result or _NO_RESULT
         if entry.edited_arguments is not None:
             edited = json.dumps(entry.edited_arguments, ensure_ascii=False)
             call.preface = f"[The operator changed the arguments to {edited}]\n"
+
+
+def portable_name(name: str) -> str:
+    """Providers refuse a history in which a made-up tool's name is not of their form."""
+    return _UNPORTABLE.sub("_", name)[:_LONGEST_NAME] or "unnamed"
 
 
 def stored(response: m.ModelResponse) -> str:
@@ -167,18 +211,27 @@ def _restored(native: str | None) -> m.ModelResponse | None:
     return message if isinstance(message, m.ModelResponse) else None
 
 
-def _response(reply: Replied, with_reasoning: bool) -> m.ModelResponse:
-    if reply.exact is None:
-        calls = [call.part for call in reply.calls.values()]
-        return m.ModelResponse([*(m.TextPart(text) for text in reply.texts), *calls])
-    if with_reasoning:
+def _holds_reasoning(part: m.ModelResponsePart) -> bool:
+    """Gemini and routers hang their signatures on text and calls."""
+    signed = {"thought_signature", "extra_content"} & (part.provider_details or {}).keys()
+    return isinstance(part, m.ThinkingPart) or bool(signed)
+
+
+def _prompt(text: str) -> m.ModelRequest:
+    return m.ModelRequest([m.UserPromptPart(text)])
+
+
+def _response(reply: Replied) -> m.ModelResponse:
+    if reply.exact:
         return reply.exact
-    parts = [part for part in reply.exact.parts if not isinstance(part, m.ThinkingPart)]
-    return dataclasses.replace(reply.exact, parts=parts)
+    text = "".join(reply.texts).strip()
+    parts = [call.part for call in reply.calls.values()]
+    calls = [m.ToolCallPart(part.tool_name, part.args, part.tool_call_id) for part in parts]
+    return m.ModelResponse([m.TextPart(text), *calls] if text else calls)
 
 
 def _return(call: Call) -> m.ToolReturnPart:
-    output = call.result.output or "(no output)"
+    output = call.result.output if call.result.output.strip() else "(no output)"
     if call.result.by_operator and call.result.outcome == "error":
         output = f"Failed: {output}"
     return m.ToolReturnPart(call.part.tool_name, call.preface + output, call.part.tool_call_id)

@@ -19,9 +19,9 @@ from agcon.model.history import world_baseline
 from agcon.model.world import World, describe_world
 from agcon.runtimes.builtin import failures
 from agcon.runtimes.builtin.dialogue import Dialogue
-from agcon.runtimes.builtin.providers import model_for
+from agcon.runtimes.builtin.providers import model_for, request_settings
 from agcon.runtimes.builtin.reply import ModelCall
-from agcon.runtimes.builtin.settings import BuiltinSettings
+from agcon.runtimes.builtin.settings import BuiltinSettings, Endpoint
 from agcon.runtimes.builtin.surroundings import observe
 from agcon.runtimes.builtin.tools.batch import Batch
 from agcon.runtimes.builtin.tools.catalog import offered
@@ -46,6 +46,8 @@ class Profile:
     environments: Mapping[str, str] = field(default_factory=dict)
     withheld: frozenset[str] = frozenset()
     """Variables that commands do not inherit."""
+    endpoint: Endpoint | None = None
+    """Tells which key to blame in an error, and to keep out of it."""
 
 
 class Engine:
@@ -53,15 +55,16 @@ class Engine:
         """Called on a thread, since it may import a provider's SDK."""
         settings = BuiltinSettings.model_validate(agent.settings)
         endpoint = settings.endpoint(agent.id, environment)
-        limit = settings.max_output_tokens
+        model = model_for(endpoint)
         return Profile(
-            model=model_for(endpoint),
+            model=model,
             name=settings.model,
-            address=endpoint.url,
+            address=endpoint.address,
             instructions=settings.instructions,
-            settings=ModelSettings(max_tokens=limit) if limit else ModelSettings(),
+            settings=request_settings(settings, endpoint.provider, model),
             environments=settings.environments,
             withheld=frozenset(settings.key_variables),
+            endpoint=endpoint,
         )
 
     async def warm(self, agent: Agent, environment: Environment) -> None:
@@ -70,9 +73,13 @@ class Engine:
 
     async def run(self, turn: Turn) -> Outcome:
         task = turn.assignment
-        profile = await asyncio.to_thread(self.profile, task.agent, task.environment)
+        try:
+            profile = await asyncio.to_thread(self.profile, task.agent, task.environment)
+        except AgconError as error:
+            return Failed(message=str(error))
         history = await turn.history()
-        return await _Loop(turn, profile, Dialogue.of(history), world_baseline(history)).run()
+        dialogue = Dialogue.of(history, profile.name)
+        return await _Loop(turn, profile, dialogue, world_baseline(history)).run()
 
 
 class _Loop:
@@ -80,7 +87,6 @@ class _Loop:
         self, turn: Turn, profile: Profile, dialogue: Dialogue, told: World | None
     ) -> None:
         self._turn, self._profile, self._dialogue, self._told = turn, profile, dialogue, told
-        self._with_reasoning = True
         self._tools = [
             ToolDefinition(name=name, description=description, parameters_json_schema=schema)
             for name, description, schema in offered(turn.assignment.targets, profile.environments)
@@ -97,7 +103,7 @@ class _Loop:
                 for call, result in batch.results.items():
                     self._dialogue.add_result(call, result)
             for message in await self._turn.take_messages():
-                self._dialogue.hear(message.id, message.text)
+                self._dialogue.hear(message.text)
             if self._dialogue.answered:
                 return Completed(answer=self._dialogue.answer)
             await self._tell_of_world()
@@ -127,15 +133,19 @@ class _Loop:
         parameters = ModelRequestParameters(
             function_tools=self._tools, instruction_parts=[InstructionPart(text)]
         )
-        messages = dialogue.messages(with_reasoning=self._with_reasoning)
+        messages = dialogue.messages()
         try:
             response = await call.stream(profile.model, messages, profile.settings, parameters)
         except Exception as error:
-            failed = failures.diagnose(error, profile.address, dialogue)
+            endpoint = profile.endpoint or Endpoint("", profile.name, profile.address)
+            failed = failures.diagnose(error, endpoint, dialogue)
             await call.fail(failed.message)
-            may_be_reasoning = failures.is_rejection(error) and failed.cause != "context_full"
-            if may_be_reasoning and self._with_reasoning and dialogue.has_reasoning:
-                self._with_reasoning = False
-                return await self._ask_model()
-            return failed
+            if not (dialogue.has_reasoning and failures.refuses_reasoning(error)):
+                return failed
+            dialogue.drop_reasoning()
+            await self._turn.record(ev.Noted(text="Asking again without the earlier reasoning."))
+            return await self._ask_model()
+        if flaw := failures.unfinished(response, follows_results=dialogue.ends_with_results):
+            await call.fail(flaw.message, response)
+            return flaw
         return await call.conclude(response, dialogue)

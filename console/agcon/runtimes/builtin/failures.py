@@ -1,52 +1,119 @@
-"""Telling what kind of stuck a provider's error is, and keeping its own words."""
+"""Telling what kind of stuck a provider's error or reply is, and keeping its own words."""
 
+import contextlib
+import json
 import re
 
 from pydantic_ai import exceptions as errors
+from pydantic_ai.messages import ModelResponse, ThinkingPart
 
 from agcon.model.base import EntryId
 from agcon.model.text import one_line
 from agcon.runtimes.builtin.dialogue import Dialogue, Replied
+from agcon.runtimes.builtin.resets import seconds_to_reset
+from agcon.runtimes.builtin.settings import Endpoint
 from agcon.runtimes.interface import Failed
 
-_OVERFLOW = re.compile(r"context.{0,20}(length|window|size)|too (long|many tokens)", re.I)
+WORDS_CHARACTERS = 1_000
+_SHORTEST_KEY = 8
+"""Anything shorter is a placeholder for a local server, and may be a common word."""
+
+_OVERFLOW = re.compile(
+    r"context.{0,20}(length|window|size|limit)|(prompt|input) (is )?too long|too many tokens"
+    r"|maximum (model|prompt) length|token count.{0,20}exceeds",
+    re.I,
+)
+_REASONING = r"reasoning(?![_. ](effort|summar))|thinking|thought|signature|encrypted|\brs_"
 _ABOUT_HISTORY = re.compile(
-    r"\b(messages?|input|contents?)[.\[]\d|\b(messages|history)\b|tool_(call|use|result)"
-    r"|function.(call|response)|signature",
+    r"\b(messages?|input|contents?)[.\[]\d|\b(messages|history|roles)\b|tool_(call|use|result)"
+    r"|function.(call|response)s?(\b|_)|tool (call (arguments|id)|output)|signature",
     re.I,
 )
 
 
-def is_rejection(error: Exception) -> bool:
-    """Whether the provider found fault with what the request held."""
-    return isinstance(error, errors.ModelHTTPError) and error.status_code in (400, 413, 422)
+def refuses_reasoning(error: Exception) -> bool:
+    words = _own_words(error)
+    about_it = re.search(_REASONING, words, re.I) and not _OVERFLOW.search(words)
+    return isinstance(error, errors.ModelHTTPError) and error.status_code == 400 and bool(about_it)
 
 
-def diagnose(error: Exception, address: str, dialogue: Dialogue) -> Failed:
+def diagnose(error: Exception, endpoint: Endpoint, dialogue: Dialogue) -> Failed:
+    address, key = endpoint.address, endpoint.key or ""
+    broken = isinstance(error, errors.ModelConnectionError)
+    words = _root_cause(error) if broken else _own_words(error)
+    if len(key) >= _SHORTEST_KEY:
+        words = words.replace(key, "[the key]")
+    words = one_line(words, WORDS_CHARACTERS)
     if isinstance(error, errors.ModelConnectionError):
-        return Failed(message=one_line(f"No reply from {address}: {_root_cause(error)}", 500))
-    words = one_line(_own_words(error), 1_000)
-    if isinstance(error, errors.ModelHTTPError) and not error.in_stream:
-        words = f"HTTP {error.status_code} from {address}: {words}"
+        lead = "Could not reach" if error.phase == "connect" else "Lost the connection to"
+        return Failed(message=f"{lead} {address}: {words}")
+    status, headers, lead = None, None, "Error"
+    if isinstance(error, errors.ModelHTTPError):
+        status, headers = error.status_code, error.headers
+        lead = "Error" if error.in_stream else f"HTTP {status}"
+    message = f"{lead} from {address}: {words}"
     if isinstance(error, errors.ModelRateLimitError):
-        return Failed(message=words, cause="rate_limited", retry_after=error.retry_after)
-    if isinstance(error, errors.ModelContextWindowExceededError) or (
-        is_rejection(error) and _OVERFLOW.search(words)
-    ):
-        return Failed(message=words, cause="context_full")
-    if is_rejection(error) and _ABOUT_HISTORY.search(words):
-        return Failed(message=words, cause="refused_history", entry=_suspect(words, dialogue))
-    return Failed(message=words)
+        wait = error.retry_after
+        wait = seconds_to_reset(headers or {}, words) if wait is None else wait
+        return Failed(message=message, cause="rate_limited", retry_after=wait)
+    if isinstance(error, errors.ModelAuthenticationError):
+        advice = f"Check {endpoint.key_variable}" if key else "Name a key with api_key_env"
+        return Failed(message=f"{message.removesuffix('.')}. {advice}.")
+    # llama.cpp reports an overflow, and a template's refusal, as its own fault.
+    if status in (None, 400, 413, 422, 500):
+        overflow = isinstance(error, errors.ModelContextWindowExceededError)
+        if overflow or status == 413 or _OVERFLOW.search(words):
+            return Failed(message=message, cause="context_full")
+        if (status in (400, 422) and _ABOUT_HISTORY.search(words)) or "must alternate" in words:
+            return Failed(message=message, cause="refused_history", entry=_suspect(words, dialogue))
+    return Failed(message=message)
+
+
+def unfinished(response: ModelResponse, *, follows_results: bool) -> Failed | None:
+    """What is wrong with a reply that came without an error."""
+    details = response.provider_details or {}
+    reason = details.get("block_reason") or details.get("finish_reason")
+    if response.finish_reason == "content_filter":
+        words = details.get("refusal") or details.get("block_reason_message")
+        why = f": {one_line(str(words), WORDS_CHARACTERS)}" if words else f" ({reason})."
+        return Failed(message=f"The model or its content filter refused{why}")
+    if reason == "model_context_window_exceeded":
+        return Failed(message=f"The reply was cut off ({reason}).", cause="context_full")
+    if response.finish_reason == "length":
+        if response.tool_calls:  # Each is whole and runs, or is cut and gets an error.
+            return None
+        advice = "Raise max_output_tokens, or ask for less."
+        return Failed(message=f"The reply was cut off at the output limit ({reason}). {advice}")
+    if response.finish_reason == "error" or (reason and response.finish_reason is None):
+        return Failed(message=f"The provider ended the reply early ({one_line(str(reason))}).")
+    if response.state != "complete":
+        return Failed(message="The stream stopped before the reply was finished.")
+    if response.tool_calls or (response.text or "").strip():
+        return None
+    if any(isinstance(part, ThinkingPart) and part.content.strip() for part in response.parts):
+        return Failed(message="The model stopped after its reasoning, with no answer and no call.")
+    # After results, some models have nothing to add, and asking again would not change that.
+    return None if follows_results else Failed(message="The model's reply was empty.")
 
 
 def _own_words(error: Exception) -> str:
-    match getattr(error, "body", None):
-        case {"error": {"message": str(words)}} | {"message": str(words)} | {"error": str(words)}:
-            return words
-        case None:
-            return str(error) or type(error).__name__
-        case body:
-            return str(body)
+    return _words_in(getattr(error, "body", None)) or str(error) or type(error).__name__
+
+
+def _words_in(body: object) -> str:
+    match body:
+        case {"message": str(words), "metadata": {"raw": raw}} if raw:  # A router's upstream.
+            return f"{words}: {_words_in(raw)}"
+        case {"error": inner} if inner and not isinstance(inner, bool):
+            return _words_in(inner)
+        case {"message": inner} | {"detail": inner} | [inner] if inner:
+            return _words_in(inner)
+        case str() if body.lstrip().startswith(("{", "[")):
+            with contextlib.suppress(ValueError, RecursionError):
+                return _words_in(json.loads(body))
+        case str() if title := re.search(r"<title>(.+?)</title>", body, re.I | re.S):
+            return title[1]
+    return str(body or "")
 
 
 def _root_cause(error: BaseException) -> str:
@@ -57,9 +124,10 @@ def _root_cause(error: BaseException) -> str:
 
 
 def _suspect(words: str, dialogue: Dialogue) -> EntryId | None:
-    """The call that the error names."""
+    """The call that the error names. A short id could be any number in it."""
     for turn in dialogue.turns:
         for entry, call in turn.calls.items() if isinstance(turn, Replied) else ():
-            if re.search(rf"\b{re.escape(call.part.tool_call_id)}\b", words):
+            known_as = call.part.tool_call_id
+            if len(known_as) > 3 and re.search(rf"\b{re.escape(known_as)}\b", words):
                 return entry
     return None

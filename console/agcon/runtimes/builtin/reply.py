@@ -1,21 +1,21 @@
 """One model call: streaming it to the operator, and recording what it proposes."""
 
-import json
 import time
 from dataclasses import dataclass, field
 
 from pydantic_ai import messages as m
-from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
+from pydantic_core import from_json
 
 from agcon.model import events as ev
 from agcon.model.base import EntryId, JsonObject, new_entry_id
-from agcon.model.text import one_line
+from agcon.model.text import one_line, well_formed
 from agcon.model.usage import Tokens
 from agcon.model.values import Channel, ToolCall, ToolResult
-from agcon.runtimes.builtin.dialogue import Dialogue, stored
+from agcon.runtimes.builtin.connection import SIGN_OF_LIFE
+from agcon.runtimes.builtin.dialogue import Dialogue, portable_name, stored
 from agcon.runtimes.builtin.tools.catalog import READ_ONLY, title_of
 from agcon.runtimes.interface import Turn
 
@@ -25,7 +25,9 @@ class ModelCall:
     turn: Turn
     id: EntryId
     first_token_after: float | None = None
+    _began: float = field(default_factory=time.monotonic)
     _blocks: dict[int, EntryId] = field(default_factory=dict)
+    _blanks: dict[int, str] = field(default_factory=dict)
 
     async def stream(
         self,
@@ -34,20 +36,24 @@ class ModelCall:
         settings: ModelSettings,
         parameters: ModelRequestParameters,
     ) -> m.ModelResponse:
-        began = time.monotonic()
-        request = model_request_stream(
-            model, messages, model_settings=settings, model_request_parameters=parameters
-        )
-        async with request as stream:
-            async for event in stream:
-                if self.first_token_after is None:
-                    self.first_token_after = time.monotonic() - began
-                self._show(event)
-        return stream.get()
+        prepared = model.prepare_messages(messages, parameters)
+        listening = SIGN_OF_LIFE.set(self._heard)
+        try:
+            async with model.request_stream(prepared, settings, parameters) as stream:
+                async for event in stream:
+                    self._show(event)
+        finally:
+            SIGN_OF_LIFE.reset(listening)
+        _make_storable(response := stream.get())
+        return response
 
-    async def fail(self, error: str) -> None:
+    async def fail(self, error: str, response: m.ModelResponse | None = None) -> None:
+        """A refusal that arrived whole was paid for. What a broken stream cost is unknown."""
+        tokens = _tokens(response.usage) if response and response.state == "complete" else None
         await self.turn.record(
-            ev.ModelCallEnded(id=self.id, error=error, first_token_after=self.first_token_after)
+            ev.ModelCallEnded(
+                id=self.id, error=error, tokens=tokens, first_token_after=self.first_token_after
+            )
         )
 
     async def conclude(
@@ -55,7 +61,7 @@ class ModelCall:
     ) -> list[ev.ToolProposed]:
         """Record the reply and its calls as one commit. Returns the calls that can be run."""
         reply = dialogue.add_reply(response)
-        reply.texts = [p.content for p in response.parts if isinstance(p, m.TextPart) and p.content]
+        reply.texts = [part.content for part in response.parts if isinstance(part, m.TextPart)]
         runnable: list[ev.ToolProposed] = []
         events: list[ev.RuntimeEvent] = []
         taken = dialogue.call_ids
@@ -67,6 +73,7 @@ class ModelCall:
             dialogue.add_call(reply, entry, part)
             arguments = _arguments(part)
             events.append(proposed := self._proposal(entry, part, arguments or {}))
+            part.tool_name = portable_name(part.tool_name)
             if arguments is None:
                 events.append(ev.ToolEnded(id=entry, result=(result := _unreadable(part))))
                 dialogue.add_result(entry, result)
@@ -75,7 +82,7 @@ class ModelCall:
                 runnable.append(proposed)
         if response.finish_reason == "length":
             events.append(ev.Noted(text="The reply hit the model's output limit.", level="warning"))
-        elif not (reply.texts or reply.calls):
+        elif reply.is_empty:
             events.append(ev.Noted(text="The model's reply was empty.", level="warning"))
         end = ev.ModelCallEnded(
             id=self.id,
@@ -101,6 +108,7 @@ class ModelCall:
         return ev.ToolProposed(id=entry, call=call)
 
     def _show(self, event: m.ModelResponseStreamEvent) -> None:
+        self._heard()
         match event:
             case (
                 m.PartStartEvent(part=m.TextPart(content=text))
@@ -112,20 +120,40 @@ class ModelCall:
                 | m.PartDeltaEvent(delta=m.ThinkingPartDelta(content_delta=str(text)))
             ):
                 self._write(event.index, "reasoning", text)
-            case _:
-                self.turn.pulse()
 
     def _write(self, index: int, channel: Channel, text: str) -> None:
-        if index not in self._blocks:
-            self._blocks[index] = new_entry_id()
-        self.turn.write(self._blocks[index], channel, text, self.id)
+        if index not in self._blocks:  # Templates leave blank lines around reasoning and calls.
+            text = self._blanks.pop(index, "") + text
+            if not text.strip():
+                self._blanks[index] = text
+                return
+            self._blocks[index], text = new_entry_id(), text.lstrip("\n")
+        self.turn.write(self._blocks[index], channel, well_formed(text), self.id)
+
+    def _heard(self) -> None:
+        if self.first_token_after is None:
+            self.first_token_after = time.monotonic() - self._began
+        self.turn.pulse()
+
+
+def _make_storable(response: m.ModelResponse) -> None:
+    """JSON can carry half a surrogate pair, and UTF-8 cannot."""
+    for part in response.parts:
+        if isinstance(part, m.TextPart | m.ThinkingPart):
+            part.content = well_formed(part.content)
+        elif isinstance(part, m.ToolCallPart):
+            part.tool_name = well_formed(part.tool_name)
+            if isinstance(part.args, str):
+                part.args = well_formed(part.args)
 
 
 def _arguments(part: m.ToolCallPart) -> JsonObject | None:
     """None unless they are one whole JSON object."""
+    if not isinstance(part.args, str):
+        return part.args or {}
     try:
-        arguments = json.loads(part.args or "{}") if isinstance(part.args, str) else part.args or {}
-    except (ValueError, RecursionError):
+        arguments = from_json(part.args.strip() or "{}", allow_inf_nan=False)
+    except ValueError:
         return None
     return arguments if isinstance(arguments, dict) else None
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -14,6 +14,7 @@ from agcon.runtimes.interface import RuntimeSettings
 
 WORKSPACE = "workspace"
 """The id of the environment that every conversation has."""
+_EXPECTED_ADDRESS = "expected an address such as http://127.0.0.1:8000/v1"
 
 
 class Provider(NamedTuple):
@@ -42,7 +43,13 @@ class Endpoint:
     provider: str
     model: str
     url: str
-    key: str | None = field(repr=False)
+    key: str | None = field(default=None, repr=False)
+    key_variable: str | None = None
+
+    @property
+    def address(self) -> str:
+        """The URL as it may be shown: without a password or a query."""
+        return re.sub(r"(?<=//)[^/]*@|\?.*", "", self.url)
 
 
 class BuiltinSettings(RuntimeSettings):
@@ -51,6 +58,7 @@ class BuiltinSettings(RuntimeSettings):
     api_key_env: str | None = None
     instructions: str = ""
     max_output_tokens: Count | None = Field(default=None, gt=0)
+    reasoning: Literal["off", "low", "medium", "high"] | None = None
     environments: dict[str, str] = Field(default_factory=dict)
     """Further directories for `shell`, by id."""
 
@@ -67,9 +75,8 @@ class BuiltinSettings(RuntimeSettings):
     @field_validator("base_url")
     @classmethod
     def _is_a_url(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("expected an address such as http://127.0.0.1:8000/v1")
+        if not _is_an_address(url):
+            raise ValueError(_EXPECTED_ADDRESS)
         return url
 
     @field_validator("api_key_env")
@@ -103,11 +110,28 @@ class BuiltinSettings(RuntimeSettings):
         provider = PROVIDERS[name]
         url = self.base_url or environment.get(provider.url_variable or "") or provider.url
         assert url
+        if not _is_an_address(url):
+            raise SettingsError(f"Agent {agent}: {provider.url_variable}: {_EXPECTED_ADDRESS}.")
+        if name == "ollama" and not urlsplit(url).path.strip("/"):  # As Ollama's own tools take it.
+            url = f"{url.rstrip('/')}/v1"
         variables = (self.api_key_env,) if self.api_key_env else provider.key_variables
-        key = next(filter(None, (environment.get(name, "").strip() for name in variables)), None)
-        if variables and key is None:
+        if not variables:
+            return Endpoint(name, model, url)
+        variable = next((one for one in variables if environment.get(one, "").strip()), None)
+        if variable is None:
             raise SettingsError(
                 f"Agent {agent} needs {' or '.join(variables)}, which is not set. "
                 "Export it in the shell that runs agcon."
             )
-        return Endpoint(name, model, url, key)
+        key = environment[variable].strip()
+        if not (key.isascii() and key.isprintable()):  # The HTTP library would quote it.
+            raise SettingsError(f"Agent {agent}: {variable} holds characters that no key has.")
+        return Endpoint(name, model, url, key, variable)
+
+
+def _is_an_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
