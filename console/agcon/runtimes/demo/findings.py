@@ -97,6 +97,8 @@ def spike_in_words(spike: Spike) -> str:
 def mishap(what: str, result: ToolResult | None) -> str:
     """A sentence on why a call gave nothing of use. `what` is in lower case."""
     match result:
+        case None:
+            return f"I have no result from {what}."
         case ToolResult(outcome="denied"):
             return f"You denied {what}."
         case ToolResult(outcome="error", by_operator=True):

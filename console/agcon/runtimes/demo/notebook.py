@@ -1,6 +1,7 @@
 """Where the tour stands, read from the history alone. So resumes, forks and repairs just work."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,7 +15,10 @@ from agcon.runtimes.interface import Target
 RETRY = "retry"
 """The message that starts the investigation afresh."""
 
-_TRIMMED = re.compile(r"\n\[… [\d,]+ characters left out …\]\n")
+MOST_READS = 3
+"""A result that a repair has trimmed is fetched again, but one may be too long every time."""
+
+_PARTIAL = re.compile(r"^\[(… [\d,]+ \w+ left out|Cut here)", re.MULTILINE)
 
 
 class Step(StrEnum):
@@ -83,6 +87,7 @@ class Notebook:
         self.successor = targets[0] if targets else None
         """Whom to offer the conversation to. Nobody, once it has moved or the offer is settled."""
         self._agent = agent
+        self._attempts: Counter[Step] = Counter()
         for entry in history:
             self._note(entry)
 
@@ -95,13 +100,17 @@ class Notebook:
             return entry.result
         if entry.result.outcome in ("cancelled", "unknown"):
             return None
-        changes_files = step in (Step.FIX, Step.REPORT)
-        return None if _TRIMMED.search(entry.result.output) and not changes_files else entry.result
+        has_read = entry.result.outcome == "ok" and step not in (Step.FIX, Step.REPORT)
+        if has_read and self._attempts[step] < MOST_READS and _PARTIAL.search(entry.result.output):
+            return None
+        return entry.result
 
     def output(self, step: Step) -> str:
-        """What the step gave, if it succeeded."""
+        """What the step gave, if it succeeded and is whole. Figures from a part would be wrong."""
         result = self.result(step)
-        return result.output if result and result.outcome == "ok" else ""
+        if result is None or result.outcome != "ok" or _PARTIAL.search(result.output):
+            return ""
+        return result.output
 
     def propose(self, text: str, *calls: Call, reasoning: str = "") -> Reply | None:
         """A reply with those of the calls that are still needed, or None if none is."""
@@ -116,6 +125,7 @@ class Notebook:
         match entry:
             case MessageEntry(origin="operator") if _word(entry.text) == RETRY:
                 self.calls, self.just_called, self.concluded = {}, set(), False
+                self._attempts.clear()
             case MessageEntry(origin="operator"):
                 self.unanswered.append(entry.text)
             case ModelCallEntry():
@@ -125,6 +135,7 @@ class Notebook:
                     self.successor = None
             case ToolEntry() if step := step_of(entry):
                 self.calls[step] = entry
+                self._attempts[step] += 1
                 self.just_called.add(step)
                 self.concluded = self.concluded and step is Step.SEARCH
                 for outdated in _OUTDATES.get(step, ()):
