@@ -161,6 +161,7 @@ def _new_conversation(parser: Parser) -> None:
 def _caps(parser: Parser) -> None:
     for flag in ("--usd", "--tokens", "--model-calls"):
         parser.add_argument(flag, metavar="N", help="a new cap, not an increment")
+    parser.add_argument("--working-time", metavar="TIME", help="a new cap, such as 45m or 1h30m")
 
 
 def _entry(parser: Parser, text: str) -> None:

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from agcon.model.base import AgentId
+from agcon.model.days import known_zone
 from agcon.model.usage import Caps, Count, Money
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
@@ -38,6 +39,8 @@ class Price(Table):
 
 class HostKeys(Table):
     idle_exit_s: Seconds = 120
+    time_zone: Annotated[str, AfterValidator(known_zone)] | None = None
+    daily_budget: Caps = Field(default_factory=Caps)
 
 
 class FileKeys(Table):

@@ -70,6 +70,10 @@ class SettingsFile:
             self.path, agents, default, prices, keys.host, frozenset(defined), frozenset(demo)
         )
 
+    def keys(self) -> FileKeys:
+        """The file's own tables, for what depends on no caller."""
+        return self._parse(self._text())[0]
+
     def with_model(self, agent: Agent, model: str) -> Agent:
         """The agent with another model, checked as if the file had named it."""
         settings = agent.settings | {"model": model}
@@ -137,7 +141,7 @@ def _require_support(key: tuple[str, ...], keys: AgentKeys, can: Capabilities) -
     """A setting that the runtime cannot honour is an error, never ignored."""
     runtime = f"the {keys.runtime} runtime"
     for cap in keys.budget.limits().keys() - can.caps:
-        usable = f"It can take: {', '.join(sorted(can.caps))}." if can.caps else "It takes no caps."
+        usable = f"It can take: {', '.join(sorted(can.caps))}."
         raise problem((*key, "budget", cap), f"{runtime} does not report this. {usable}")
     if keys.max_tool_rounds and not can.gates_model_calls:
         raise problem((*key, "max_tool_rounds"), f"{runtime} cannot pause between tool rounds.")

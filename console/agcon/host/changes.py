@@ -63,7 +63,10 @@ class Changes:
         else:
             live = await self._journal.load(subject, caller)
         async with live.household.lock:
+            item = live.state.items.get(command.item) if isinstance(command, c.Answer) else None
             await self._dispatch(command, live)
+        if item and isinstance(command, c.Answer):
+            await self._operations.raises.lift_day(live, item, command.decision)
         return live
 
     async def _dispatch(self, command: c.Change, live: Live) -> None:
@@ -80,7 +83,7 @@ class Changes:
             case c.Handoff():
                 await do.handoff(live, command.agent, command.note, command.brief)
             case c.SetBudget():
-                do.set_budget(live, command.caps)
+                do.raises.set(live, command.caps)
             case c.Answer():
                 item = await open_item(live, command.item)
                 await self._decisions.settle(live, item, command.decision)

@@ -52,7 +52,7 @@ class Decisions:
             case "redirect":
                 await self._redirect(live, item, settled)
             case "raise":
-                self._raise(live, decision)
+                self._operations.raises.settle(live, item, decision)
             case "wait" if item.retry_at:
                 live.commit(settled)
                 self._executions.go_on_at(live, item.retry_at)
@@ -93,7 +93,8 @@ class Decisions:
 
     async def _stop(self, live: Live, item: Item, settled: ev.ItemSettled) -> None:
         """At a cap, all that the cap covers stops: a parent would only run into it next."""
-        holders = [one.holder for one in budgets.exhausted(live)] if item.kind == "budget" else []
+        scopes = budgets.exhausted(live) if item.kind == "budget" else []
+        holders = [scope.holder or live.lineage()[-1] for scope in scopes]
         top = next((one for one in reversed(holders) if live in one.working_tree()), live)
         await self._executions.interrupt(top)
         live.commit(*_unless_expired(live, settled))
@@ -166,17 +167,6 @@ class Decisions:
         if live.state.phase == "running":
             self._executions.pause(live, "The operator retried the call.")
         self._executions.go_on(live)
-
-    def _raise(self, live: Live, decision: Decision) -> None:
-        if decision.caps is None or not decision.caps.limits():
-            raise UsageError("`raise` needs a new cap: --usd, --tokens or --model-calls.")
-        if still := budgets.exhausted(live, raised=decision.caps):
-            words = budgets.in_words(still)
-            raise UsageError(f"That would leave it at {words}. Give a new cap, not an increment.")
-        self._operations.require_cappable(live, decision.caps)
-        for holder in [reached.holder for reached in budgets.exhausted(live)] or [live]:
-            holder.commit(ev.BudgetSet(caps=decision.caps, source="operator"))
-        self._operations.lift_budget_pauses(live, decision.caps)
 
 
 def _require_legal(item: Item, decision: Decision) -> None:

@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-import datetime
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Protocol
 
+from agcon.host.today import Today
 from agcon.model.base import ConversationId, Frozen
-from agcon.model.events import ModelCallEnded, Record
+from agcon.model.events import Record
 from agcon.model.summary import Summary
 from agcon.protocol.frames import Appended, Changed
 
@@ -19,27 +19,10 @@ class Listener(Protocol):
     def push(self, frame: Frozen) -> None: ...
 
 
-class Today:
-    """What the host has spent since midnight, its own time."""
-
-    def __init__(self) -> None:
-        self._day, self._cost = datetime.date.today(), Decimal(0)
-
-    @property
-    def began_at(self) -> float:
-        return datetime.datetime.combine(self._day, datetime.time()).timestamp()
-
-    @property
-    def cost(self) -> Decimal:
-        return self._cost if self._day == datetime.date.today() else Decimal(0)
-
-    def add(self, cost: Decimal) -> None:
-        self._cost, self._day = self.cost + cost, datetime.date.today()
-
-
 class Feed:
-    def __init__(self) -> None:
-        self.today = Today()
+    def __init__(self, today: Today) -> None:
+        self._today = today
+        self._told: tuple[Decimal, Decimal | None] | None = None
         self.watchers: set[Listener] = set()
         self.followers: dict[ConversationId, set[Callable[[Appended], None]]] = {}
         self._waiters: list[tuple[ConversationId, asyncio.Future[Summary]]] = []
@@ -50,8 +33,6 @@ class Feed:
         for record in records:
             if record.conversation in self.followers:
                 followed.setdefault(record.conversation, []).append(record)
-            if isinstance(record.event, ModelCallEnded) and not record.inherited:
-                self.today.add(record.event.cost or Decimal(0))
         for conversation, its_records in followed.items():
             self._append(conversation, its_records, stored=True)
         for summary in summaries:
@@ -68,6 +49,13 @@ class Feed:
         if not self._unsent:
             asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._send_summaries)
         self._unsent[summary.id] = summary
+
+    def tick(self) -> None:
+        """Tell watchers if the day has turned or its cap was edited, which no record does."""
+        day = self._today.now()
+        if self._told not in (None, (day.cost, day.caps.usd)) and not self._unsent:
+            self._send_summaries()
+        self._told = self._told or (day.cost, day.caps.usd)
 
     @contextlib.contextmanager
     def next_rest(self, conversation: ConversationId) -> Iterator[asyncio.Future[Summary]]:
@@ -92,7 +80,10 @@ class Feed:
                 deliver(frame)
 
     def _send_summaries(self) -> None:
-        frame = Changed(conversations=tuple(self._unsent.values()), today_usd=self.today.cost)
+        day = self._today.now()
+        self._told = day.cost, day.caps.usd
+        summaries = tuple(self._unsent.values())
+        frame = Changed(conversations=summaries, today_usd=day.cost, today_cap_usd=day.caps.usd)
         self._unsent.clear()
         for watcher in self.watchers:
             watcher.push(frame)

@@ -10,6 +10,7 @@ from agcon.model.events import ItemOpened
 from agcon.model.execution import LOOP_REPEATS, OpenCall
 from agcon.model.inbox import Action, Item, ItemKind
 from agcon.model.text import counted, duration, one_line
+from agcon.model.usage import CapUse, uses_in_words
 from agcon.runtimes.interface import Approval, Failed, Question
 
 RATE_LIMIT_SECONDS = 60
@@ -96,9 +97,18 @@ def reworded(opened: ItemOpened, **changes: Any) -> ItemOpened:
     return opened.model_copy(update={"item": opened.item.model_copy(update=changes)})
 
 
-def budget(state: Conversation, reached: str) -> ItemOpened:
+def budget(state: Conversation, caps: tuple[CapUse, ...], day_ends_at: float | None) -> ItemOpened:
+    reached = uses_in_words(caps)
+    actions: list[Action] = ["raise", "wait", "stop"] if day_ends_at else ["raise", "stop"]
+    title = f"Cap reached: {reached}"
     detail = f"Spent {reached}. Raise the cap and the work goes on from where it is."
-    return _item(state, "budget", f"Cap reached: {reached}", ["raise", "stop"], detail=detail)
+    if day := caps[0].day:
+        title = f"The day's cap is reached: {reached}"
+        detail = (
+            f"This host has spent {reached} on {day}. Raise the cap for that day, or wait: "
+            "the work then goes on when the day turns."
+        )
+    return _item(state, "budget", title, actions, detail=detail, caps=caps, retry_at=day_ends_at)
 
 
 def loop(state: Conversation) -> ItemOpened:

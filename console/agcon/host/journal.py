@@ -13,12 +13,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from agcon.host.today import Today
 from agcon.model.base import ConversationId, Environment, storable
 from agcon.model.conversation import Conversation
+from agcon.model.day_book import KEPT_SECONDS
 from agcon.model.errors import NotFoundError
 from agcon.model.events import ConversationCreated, Event, ExecutionStarted, Record
 from agcon.model.summary import Summary, descendants, lineage, summarise
-from agcon.store import log, snapshots
+from agcon.store import ledger, log, snapshots, sums
 from agcon.store.database import Database
 
 OnStored = Callable[[Sequence[Record], Sequence[Summary]], None]
@@ -89,7 +91,8 @@ class Live:
 
 
 class Journal:
-    def __init__(self, path: Path, on_stored: OnStored) -> None:
+    def __init__(self, path: Path, on_stored: OnStored, today: Today) -> None:
+        self.today = today
         self.reader = Database(path)
         self._writer = Database(path)
         self._on_stored = on_stored
@@ -105,7 +108,9 @@ class Journal:
 
     async def open(self) -> None:
         await self._writer.run(snapshots.refresh)
+        await self._writer.run(ledger.refresh)
         self.head = await self._writer.run(log.head)
+        self.today.book = await self._writer.run(sums.day_book, time.time() - KEPT_SECONDS)
 
     async def close(self) -> None:
         await self.reader.close()
@@ -140,7 +145,11 @@ class Journal:
         if isinstance(event, ExecutionStarted):
             execution = event.id
         record = self._enqueue(live, event, agent=state.agent, execution=execution)
+        clock = state.clock
         state.apply(record)
+        self._batch.stretches += (stretches := state.clock.changes_since(clock))
+        self.today.book.apply(record)
+        self.today.book.work(stretches)
         return record
 
     @property

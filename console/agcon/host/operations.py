@@ -3,6 +3,7 @@
 from agcon.host import budgets, forks, handoffs, loose_ends, repairs
 from agcon.host.executions import TITLE_CHARACTERS, Executions
 from agcon.host.journal import Live
+from agcon.host.raises import Raises
 from agcon.host.roster import Roster, environment_of
 from agcon.host.workspaces import Workspaces
 from agcon.model import events as ev
@@ -13,7 +14,6 @@ from agcon.model.history import recalled_history
 from agcon.model.inbox import Decision
 from agcon.model.text import one_line
 from agcon.model.timeline import Timeline
-from agcon.model.usage import Caps
 from agcon.model.values import Message, Repair
 from agcon.protocol.commands import Start
 from agcon.store import log
@@ -24,6 +24,7 @@ class Operations:
 
     def __init__(self, roster: Roster, executions: Executions, workspaces: Workspaces) -> None:
         self._roster, self._executions, self._workspaces = roster, executions, workspaces
+        self.raises = Raises(roster, executions)
 
     def start(self, live: Live, command: Start) -> None:
         message = message_of(command.text)
@@ -57,7 +58,10 @@ class Operations:
     def resume(self, live: Live, note: str | None, *, force: bool) -> None:
         """Resume it and its stuck children. With a decision still open, nothing runs."""
         tree = live.working_tree()
-        if any(i.blocks and i.is_decision for one in tree for i in one.state.items.values()):
+        asked = [
+            i for one in tree for i in one.state.items.values() if not budgets.has_room(one, i)
+        ]
+        if any(item.blocks and item.is_decision for item in asked):
             return
         stuck = [one for one in tree if _is_resumable(one)]
         if not stuck:
@@ -122,28 +126,6 @@ class Operations:
         else:
             self._executions.handoffs.switch(live, target, note=note, brief=brief)
             self._executions.go_on(live)
-
-    def set_budget(self, live: Live, caps: Caps) -> None:
-        self.require_cappable(live, caps)
-        live.commit(ev.BudgetSet(caps=caps, source="operator"))
-        self.lift_budget_pauses(live, caps)
-
-    def require_cappable(self, live: Live, caps: Caps) -> None:
-        binding = self._roster.of(live)
-        if refused := caps.limits().keys() - binding.can.caps - live.state.caps.limits().keys():
-            raise UsageError(
-                f"The {binding.agent.runtime} runtime does not report what a cap on "
-                f"{' or '.join(sorted(refused)).replace('_', ' ')} needs."
-            )
-        binding.require_ready(caps)
-
-    def lift_budget_pauses(self, live: Live, caps: Caps) -> None:
-        for member in live.lineage()[-1].descendants():
-            paused = [item.id for item in member.state.items.values() if item.kind == "budget"]
-            if paused and not budgets.exhausted(member):
-                decision = Decision(action="raise", caps=caps)
-                member.commit(*(ev.ItemSettled(id=item, decision=decision) for item in paused))
-                self._executions.go_on(member)
 
     async def fork(self, source: Live, fork: Live, last: EntryId | None) -> None:
         if turn := self._executions.runs.turn(source.id):

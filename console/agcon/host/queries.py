@@ -113,7 +113,10 @@ class Queries:
             for conversation, moment in live.household.progress.items()
         }
         summaries = (Household(members, progress=progress).summary() for members in families)
-        return results.Listing(conversations=tuple(summaries), today_usd=self._feed.today.cost)
+        day = self._journal.today.now()
+        return results.Listing(
+            conversations=tuple(summaries), today_usd=day.cost, today_cap_usd=day.caps.usd
+        )
 
     async def _page(self, live: Live, query: c.ReadPage) -> results.Page:
         await self.save_text(live)

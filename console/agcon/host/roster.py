@@ -44,9 +44,12 @@ class Binding:
         """Raise `SettingsError` if the agent cannot run, or cannot be held to a money cap."""
         self.runtime.check(self.agent, self.environment)
         model = self.runtime.model(self.agent)
-        if caps.usd is not None and model and self.prices.quote(model, Tokens()) is None:
+        daily = self.settings.host.daily_budget.usd is not None and "usd" in self.can.caps
+        capped = daily or caps.usd is not None
+        if capped and model and self.prices.quote(model, Tokens()) is None:
             raise SettingsError(
-                f"A money cap needs a price for {model}. Add "
+                f"{'A' if caps.usd is not None else 'The daily'} money cap needs a price for "
+                f"{model}. Add "
                 f'[prices."{model.partition(":")[2] or model}"] with input and output, '
                 f"in USD for a million tokens, to {self.settings.path}."
             )

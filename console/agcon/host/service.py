@@ -17,6 +17,9 @@ from agcon.host.operations import Operations
 from agcon.host.queries import Queries
 from agcon.host.recovery import recover
 from agcon.host.roster import Roster
+from agcon.host.spending import Accounts
+from agcon.host.today import Today
+from agcon.host.traces import Traces
 from agcon.host.workspaces import Workspaces
 from agcon.model.base import new_entry_id
 from agcon.model.errors import AgconError, ConflictError
@@ -24,7 +27,6 @@ from agcon.model.text import counted
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Welcome
 from agcon.protocol.results import HostStatus
-from agcon.store import log
 from agcon.store.schema import FORMAT
 
 IDLE_CHECK_SECONDS = 0.5
@@ -34,22 +36,23 @@ class Service:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.welcome = Welcome(version=__version__, pid=os.getpid(), instance=new_entry_id())
-        self.feed = Feed()
-        self.journal = Journal(home.database, self.feed.stored)
+        today = Today(lambda: self._roster.file.keys().host)
+        self.feed = Feed(today)
+        self.journal = Journal(home.database, self.feed.stored, today)
         self._roster, workspaces = Roster(home), Workspaces(home)
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
         operations = Operations(self._roster, executions, workspaces)
         decisions = Decisions(self._roster, executions, operations)
         self.changes = Changes(self.journal, operations, decisions)
         self.queries = Queries(self.journal, self._roster, executions, workspaces, self.feed)
+        self.traces = Traces(home.database, self._roster)
+        self.accounts = Accounts(home.database, self.journal, self._roster)
         self.clients = 0
         self.draining = False
         self.told_to_stop = asyncio.Event()
         self._started_at, self._used_at = time.time(), time.monotonic()
 
     async def recover(self) -> None:
-        today = self.feed.today
-        today.add(await self.journal.reader.run(log.cost_since, today.began_at))
         await recover(self.journal, self._roster, self._executions)
 
     def status(self) -> HostStatus:
@@ -88,6 +91,7 @@ class Service:
         """Return once it has drained, or has been idle and unwatched for long enough."""
         while True:
             await asyncio.sleep(IDLE_CHECK_SECONDS)
+            self.feed.tick()
             runs = self._executions.runs.all()
             if self.draining and not any(live.state.phase == "running" for live in runs):
                 self.told_to_stop.set()
@@ -106,6 +110,8 @@ class Service:
             await asyncio.gather(*(self._let_go(live) for live in running))
         await self._roster.runtimes.close()
         await self.journal.flushed()
+        await self.traces.reader.close()
+        await self.accounts.reader.close()
 
     async def _let_go(self, live: Live) -> None:
         async with live.household.lock:

@@ -17,6 +17,8 @@ from agcon.model.base import ConversationId, Frozen
 from agcon.model.errors import AgconError, UsageError
 from agcon.protocol import commands as c
 from agcon.protocol import frames, results
+from agcon.protocol.spending import SpendingQuery
+from agcon.protocol.traces import TraceQuery
 from agcon.store import log as event_log
 
 BACKLOG_BYTES = 256 * 2**20
@@ -104,6 +106,11 @@ class Session:
         if isinstance(command, c.Change):
             service.require_open_for(command)
             return await service.changes.make(command, caller, request)
+        if isinstance(command, TraceQuery):
+            live = await service.journal.load(command.conversation, caller)
+            return await service.traces.answer(live, command)
+        if isinstance(command, SpendingQuery):
+            return await service.accounts.answer(command, caller)
         match command:
             case c.Watch():
                 service.feed.watchers.add(self)

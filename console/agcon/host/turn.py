@@ -65,7 +65,9 @@ class HostTurn:
                 self.text.show(event)
             else:
                 self.text.save()
-                self._live.commit(*self._completed(event))
+                for record in self._live.commit(*self._completed(event)):
+                    if isinstance(record.event, ev.ModelCallEnded):
+                        budgets.warn(self._live, record.event)
 
     def write(
         self, block: EntryId, channel: Channel, text: str, model_call: EntryId | None = None
@@ -182,8 +184,9 @@ class HostTurn:
 
     def _obstacle_to_model_call(self) -> ev.ItemOpened | None:
         state, bound = self._live.state, self.binding.agent.max_tool_rounds
-        if reached := budgets.exhausted(self._live):
-            return items.budget(state, budgets.in_words(reached))
+        if capped := budgets.obstacle(self._live):
+            return capped
+        budgets.warn(self._live)
         too_long = bound is not None and state.turn.rounds >= bound
         if self.binding.can.gates_model_calls and (state.turn.is_looping or too_long):
             return items.loop(state)

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from agcon.model.base import AgentId, Frozen, JsonObject
 from agcon.model.usage import CapName, Caps
+
+_TIMED: frozenset[CapName] = frozenset({"working_time"})
 
 
 class Capabilities(Frozen):
@@ -24,8 +26,8 @@ class Capabilities(Frozen):
     """Has a `model` setting that can be replaced in mid-conversation."""
     gates_model_calls: bool = False
     """Asks before each model call. Otherwise caps are soft: they are checked between turns."""
-    caps: frozenset[CapName] = frozenset()
-    """The caps that it reports enough for."""
+    caps: Annotated[frozenset[CapName], AfterValidator(lambda caps: caps | _TIMED)] = _TIMED
+    """The caps that it reports enough for. The host measures working time itself."""
     workspace: Literal["directory", "served", "unavailable"] = "directory"
     private_workspace: bool = False
     """Works only in a directory made for the conversation, whichever one the caller names."""

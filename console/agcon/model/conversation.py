@@ -7,6 +7,7 @@ from pydantic import Field
 
 from agcon.model import events as ev
 from agcon.model.base import AgentId, ConversationId, EntryId, Folded, JsonObject
+from agcon.model.clock import Clock
 from agcon.model.execution import Execution, OpenCall, Phase
 from agcon.model.grants import Grant
 from agcon.model.inbox import Item
@@ -31,6 +32,8 @@ class Conversation(Folded):
     grants: list[Grant] = Field(default_factory=list)
     operator_caps: Caps = Field(default_factory=Caps)
     agent_caps: Caps = Field(default_factory=Caps)
+    caps_noted: list[str] = Field(default_factory=list)
+    clock: Clock = Field(default_factory=Clock)
     spend: dict[AgentId, dict[str, Tally]] = Field(default_factory=dict)
     """By agent, then by model."""
     checkpoints: dict[AgentId, JsonObject] = Field(default_factory=dict)
@@ -89,6 +92,16 @@ class Conversation(Folded):
         return [call.child for call in self.open_calls if call.child]
 
     @property
+    def is_working(self) -> bool:
+        """Whether it has an owner that does more than wait for the operator or a child."""
+        blocking = [item for item in self.items.values() if item.blocks]
+        if self.phase != "running" or any(item.held for item in blocking):
+            return False
+        calls = self.open_calls
+        busy = self.turn.model_calls or any(call.started_at and not call.child for call in calls)
+        return bool(busy) or not (blocking or any(call.child for call in calls))
+
+    @property
     def caps(self) -> Caps:
         return self.agent_caps.overridden_by(self.operator_caps)
 
@@ -119,6 +132,8 @@ class Conversation(Folded):
                 self.operator_caps = self.operator_caps.overridden_by(event.caps)
             case ev.BudgetSet():
                 self.agent_caps = self.agent_caps.tightened_by(event.caps)
+            case ev.CapNoted(day=None):
+                self.caps_noted.append(event.subject)
             case ev.Granted():
                 self.grants.append(event.grant)
             case ev.ModelSwitched():
@@ -139,6 +154,7 @@ class Conversation(Folded):
                     self.edits[diff.path] = (added + diff.added, removed + diff.removed)
         if self.execution:
             self.execution.apply(record)
+            self.clock = self.clock.after(record, self.agent, working=self.is_working)
 
     def _count(self, end: ev.ModelCallEnded) -> None:
         if start := self.turn.model_calls.get(end.id):

@@ -4,6 +4,7 @@ An event with an `id` belongs to the timeline entry of that id, and an `Opening`
 entry. An entry is a fold over its own events alone, which lets history be paged.
 """
 
+import datetime as dt
 from decimal import Decimal
 from typing import Annotated, Literal
 
@@ -55,6 +56,22 @@ class BudgetSet(Frozen):
     type: Literal["budget_set"] = "budget_set"
     caps: Caps
     source: Literal["operator", "agent"]
+
+
+class DayBudgetRaised(Frozen):
+    """For the whole host, and for that day alone."""
+
+    type: Literal["day_budget_raised"] = "day_budget_raised"
+    day: dt.date
+    caps: Caps
+
+
+class CapNoted(Frozen):
+    """The operator has been warned of this about a cap: the conversation's, or else a day's."""
+
+    type: Literal["cap_noted"] = "cap_noted"
+    subject: str
+    day: dt.date | None = None
 
 
 class Granted(Frozen):
@@ -279,6 +296,8 @@ Event = Annotated[
     RuntimeEvent
     | ConversationCreated
     | BudgetSet
+    | DayBudgetRaised
+    | CapNoted
     | Granted
     | ModelSwitched
     | HandedOff

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from agcon.model.base import AgentId, ConversationId, EntryId, Frozen, JsonObject
 from agcon.model.text import in_full
-from agcon.model.usage import Caps
+from agcon.model.usage import Caps, CapUse
 
 ItemKind = Literal[
     "approval",
@@ -69,6 +69,8 @@ class Item(Frozen):
     entry: EntryId | None = None
     """The part of the history that a provider objects to, if it said."""
     retry_at: float | None = None
+    caps: tuple[CapUse, ...] = ()
+    """Those that a `budget` item has reached. All are of one scope, which `raise` acts on."""
     held: bool = False
     """A live runtime holds the question, so the item expires if that runtime dies."""
 

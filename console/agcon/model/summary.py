@@ -91,8 +91,11 @@ def lineage(conversation: Conversation, family: Family) -> list[Conversation]:
     return [conversation, *(lineage(family[parent.conversation], family) if parent else ())]
 
 
-def total_usage(conversation: Conversation, family: Family) -> Usage:
-    return sum((member.tally for member in descendants(conversation, family)), Tally()).usage()
+def total_usage(conversation: Conversation, family: Family, now: float | None = None) -> Usage:
+    """Working time runs until `now`, or else until each member's last record."""
+    members = list(descendants(conversation, family))
+    seconds = sum(member.clock.seconds(now or member.updated_at) for member in members)
+    return sum((member.tally for member in members), Tally()).usage(seconds)
 
 
 def summarise(
@@ -120,7 +123,7 @@ def summarise(
         activity=activity(conversation),
         resume_at=execution.resume_at if execution else None,
         budget=conversation.caps,
-        own_usage=conversation.tally.usage(),
+        own_usage=conversation.tally.usage(conversation.clock.seconds(conversation.updated_at)),
         spend=_spend(conversation, family),
         context=conversation.context,
         plan=conversation.plan,

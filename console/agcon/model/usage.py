@@ -1,15 +1,21 @@
 """What work costs, and the caps on it. What is not known is None, never zero."""
 
+import datetime as dt
+import math
+import re
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
-from agcon.model.base import Frozen
+from agcon.model.base import ConversationId, Frozen
 from agcon.model.text import counted, dollars
 
-CapName = Literal["usd", "tokens", "model_calls"]
-CAP_NAMES: tuple[CapName, ...] = ("usd", "tokens", "model_calls")
+CapName = Literal["usd", "tokens", "model_calls", "working_time"]
+CAP_NAMES: tuple[CapName, ...] = ("usd", "tokens", "model_calls", "working_time")
+
+_TIME = re.compile(r"(?:([\d.]+)d)?(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s?)?")
 
 
 def _without_dollar_sign(value: object) -> object:
@@ -22,6 +28,26 @@ def _not_a_switch(value: object) -> object:
     return value
 
 
+def _in_seconds(value: object) -> object:
+    if isinstance(value, float) and 0 < value < math.inf:
+        return math.ceil(value)
+    if not isinstance(value, str):
+        return _not_a_switch(value)
+    found = _TIME.fullmatch(value.replace(" ", "").lower())
+    if (
+        not found
+        or not any(found.groups())
+        or any(part.count(".") > 1 for part in found.groups(""))
+    ):
+        raise ValueError("expected seconds, or a time such as 45s, 30m or 1h30m")
+    parts = zip(found.groups(""), (86_400, 3_600, 60, 1), strict=True)
+    return math.ceil(sum(Decimal(f"0{part}") * unit for part, unit in parts))
+
+
+def _plain_number(value: Decimal) -> int | float:
+    return int(value) if value == int(value) else float(value)
+
+
 Money = Annotated[
     Decimal,
     BeforeValidator(_without_dollar_sign),
@@ -31,6 +57,11 @@ Money = Annotated[
 """US dollars: exact inside, a plain number in JSON. `5`, `"5"` and `"$5"` are all read."""
 
 Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0)]
+TimeLimit = Annotated[int, BeforeValidator(_in_seconds), Field(ge=0, lt=10**9)]
+"""Whole seconds. `90`, `"90s"`, `"30m"` and `"1h30m"` are all read."""
+
+Amount = Annotated[Decimal, PlainSerializer(_plain_number, when_used="json")]
+"""Dollars, tokens, calls or seconds."""
 
 
 class Tokens(Frozen):
@@ -43,7 +74,13 @@ class Tokens(Frozen):
     reasoning: int = 0
 
     def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(**{name: count + getattr(other, name) for name, count in self})
+        return Tokens(
+            input=self.input + other.input,
+            cached=self.cached + other.cached,
+            cache_written=self.cache_written + other.cache_written,
+            output=self.output + other.output,
+            reasoning=self.reasoning + other.reasoning,
+        )
 
 
 class Usage(Frozen):
@@ -57,6 +94,19 @@ class Usage(Frozen):
     output_tokens: int | None = 0
     reasoning_tokens: int | None = 0
     cost_usd: Money | None = Decimal(0)
+    working_s: float | None = None
+    """Summed over agents, without the time in which one waited or had no owner."""
+
+    @property
+    def fresh_tokens(self) -> int | None:
+        """Input that was not read from a cache."""
+        if self.input_tokens is None:
+            return None
+        return max(self.input_tokens - (self.cached_tokens or 0), 0)
+
+    @property
+    def tokens(self) -> int | None:
+        return None if self.input_tokens is None else self.input_tokens + (self.output_tokens or 0)
 
 
 class Tally(Frozen):
@@ -84,10 +134,12 @@ class Tally(Frozen):
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: value + getattr(other, name) for name, value in self})
 
-    def usage(self) -> Usage:
+    def usage(self, working_s: float | None = None) -> Usage:
+        working_s = working_s and round(working_s, 3)
         if not self.calls:
-            return Usage()
+            return Usage(working_s=working_s)
         return Usage(
+            working_s=working_s,
             model_calls=self.calls - self.inferred or None,
             unmetered_calls=self.calls - self.metered,
             unpriced_calls=self.calls - self.priced,
@@ -105,6 +157,7 @@ class Caps(Frozen):
     usd: Money | None = None
     tokens: Count | None = None
     model_calls: Count | None = None
+    working_time: TimeLimit | None = None
 
     def limits(self) -> dict[CapName, Decimal | int]:
         """The caps that are set."""
@@ -118,8 +171,57 @@ class Caps(Frozen):
         theirs = {name: min(cap, mine.get(name, cap)) for name, cap in other.limits().items()}
         return Caps.model_validate(mine | theirs)
 
+    def loosened_by(self, other: "Caps") -> "Caps":
+        """Only the caps that are set here, each at the higher of the two figures."""
+        theirs = other.limits()
+        higher = {name: max(cap, theirs.get(name, cap)) for name, cap in self.limits().items()}
+        return Caps.model_validate(higher)
+
     def reached(self, usage: Usage) -> list[CapName]:
         return [name for name, cap in self.limits().items() if spent(usage, name) >= cap]
+
+    def uses(
+        self, usage: Usage, conversation: ConversationId | None = None, day: dt.date | None = None
+    ) -> tuple["CapUse", ...]:
+        return tuple(
+            CapUse(
+                scope="day" if day else "conversation",
+                conversation=conversation,
+                day=day,
+                name=name,
+                cap=Decimal(cap),
+                spent=Decimal(spent(usage, name)),
+            )
+            for name, cap in self.limits().items()
+        )
+
+
+class CapUse(Frozen):
+    """One cap, whose it is, and how much of it is known to be spent."""
+
+    scope: Literal["conversation", "day"]
+    conversation: ConversationId | None = None
+    """The one that holds the cap, which may be an ancestor of the one that spends."""
+    day: dt.date | None = None
+    name: CapName
+    cap: Amount
+    spent: Amount
+
+    @property
+    def reached(self) -> bool:
+        return self.spent >= self.cap
+
+    def under(self, caps: Caps) -> Self:
+        return self.model_copy(update={"cap": Decimal(caps.limits().get(self.name, self.cap))})
+
+    def in_words(self) -> str:
+        if self.name == "usd":
+            return f"{dollars(self.spent)} of {dollars(self.cap)}"
+        return _count_of_cap(self.name, int(self.spent), int(self.cap))
+
+
+def uses_in_words(uses: Iterable[CapUse]) -> str:
+    return " and ".join(use.in_words() for use in uses)
 
 
 def spent(usage: Usage, name: CapName) -> Decimal | int:
@@ -131,13 +233,27 @@ def spent(usage: Usage, name: CapName) -> Decimal | int:
             return (usage.input_tokens or 0) + (usage.output_tokens or 0)
         case "model_calls":
             return usage.model_calls or 0
+        case "working_time":
+            return int(usage.working_s or 0)
 
 
 def spent_of_cap(usage: Usage, name: CapName, cap: Decimal | int) -> str:
     """For example "$0.31 of $2.00" or "12 of 50 model calls"."""
     if name == "usd":
         return f"{dollars(usage.cost_usd)} of {dollars(Decimal(cap))}"
-    return f"{spent(usage, name):,} of {cap:,} {name.replace('_', ' ')}"
+    return _count_of_cap(name, int(spent(usage, name)), int(cap))
+
+
+def _count_of_cap(name: CapName, count: int, cap: int) -> str:
+    if name == "working_time":
+        return f"{exact_time(count)} of {exact_time(cap)} working time"
+    return f"{count:,} of {cap:,} {name.replace('_', ' ')}"
+
+
+def exact_time(seconds: int) -> str:
+    """For example "1h30m" or "2m5s", in the form that a cap on working time is given in."""
+    parts = {"h": seconds // 3600, "m": seconds % 3600 // 60, "s": seconds % 60}
+    return "".join(f"{count}{unit}" for unit, count in parts.items() if count) or "0s"
 
 
 def usage_in_words(usage: Usage) -> str:

@@ -1,32 +1,22 @@
 """What a client can ask of a host. Each command names the type of its reply."""
 
-from typing import Annotated, Generic, Literal, TypeVar, cast, get_args
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agcon.model.base import AgentId, ConversationId, EntryId, Frozen
+from agcon.model.base import AgentId, EntryId, Frozen
 from agcon.model.inbox import Decision
 from agcon.model.summary import Summary
 from agcon.model.usage import Caps
 from agcon.model.values import Repair
 from agcon.protocol import results
-
-R_co = TypeVar("R_co", bound=Frozen, covariant=True)
-
+from agcon.protocol.base import About as About
+from agcon.protocol.base import Returns as Returns
+from agcon.protocol.spending import SpendingQuery
+from agcon.protocol.traces import TraceQuery
 
 Offset = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 """A place in the log or in a file. Neither can take a larger number."""
-
-
-class Returns(Generic[R_co]):
-    @classmethod
-    def result_type(cls) -> type[R_co]:
-        bases = cls.__orig_bases__  # type: ignore[attr-defined]
-        return cast("type[R_co]", next(args[0] for base in bases if (args := get_args(base))))
-
-
-class About(Frozen):
-    conversation: ConversationId
 
 
 # Commands that change a conversation. Each is carried out once for each request id.
@@ -218,5 +208,6 @@ Query = (
     | Warm
 )
 Command = Annotated[
-    Change | Query | Watch | Follow | Unfollow | Status | Shutdown, Field(discriminator="type")
+    Change | Query | TraceQuery | SpendingQuery | Watch | Follow | Unfollow | Status | Shutdown,
+    Field(discriminator="type"),
 ]

@@ -62,6 +62,7 @@ class Changed(Frozen):
     type: Literal["changed"] = "changed"
     conversations: tuple[Summary, ...]
     today_usd: Money
+    today_cap_usd: Money | None = None
 
 
 class Appended(Frozen):

@@ -21,6 +21,7 @@ class Done(Frozen):
 class Listing(Frozen):
     conversations: tuple[Summary, ...]
     today_usd: Money
+    today_cap_usd: Money | None = None
 
 
 class Agents(Frozen):

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from decimal import Decimal
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from agcon.model.base import ConversationId, EntryId
+from agcon.model.clock import Stretch
 from agcon.model.entries import Entry
 from agcon.model.events import Opening, Record, Update
 from agcon.model.timeline import Timeline
+from agcon.store import ledger
 from agcon.store.snapshots import Snapshot, save
 
 END = 2**63 - 1
@@ -31,6 +32,7 @@ class Batch:
     records: list[Record] = field(default_factory=list)
     receipts: set[Receipt] = field(default_factory=set)
     snapshots: list[Snapshot] = field(default_factory=list)
+    stretches: list[Stretch] = field(default_factory=list)
 
 
 def append(db: Connection, batch: Batch) -> None:
@@ -38,6 +40,7 @@ def append(db: Connection, batch: Batch) -> None:
         db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", map(_row, batch.records))
         db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", batch.receipts)
         save(db, batch.snapshots)
+        ledger.post(db, batch.records, batch.stretches)
 
 
 def head(db: Connection) -> int:
@@ -92,14 +95,6 @@ def conversation_of_item(db: Connection, item: EntryId) -> ConversationId | None
     query = "SELECT conversation FROM events WHERE entry = ? AND type = 'item_opened' ORDER BY seq"
     row = db.execute(query, [item]).fetchone()
     return ConversationId(row[0]) if row else None
-
-
-def cost_since(db: Connection, moment: float) -> Decimal:
-    query = """
-        SELECT json_extract(record, '$.event.cost') FROM events
-        WHERE type = 'model_call_ended' AND at >= ? AND NOT json_extract(record, '$.inherited')
-    """
-    return sum((Decimal(cost) for (cost,) in db.execute(query, [moment]) if cost), Decimal(0))
 
 
 def _row(record: Record) -> tuple[object, ...]:

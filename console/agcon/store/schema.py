@@ -25,7 +25,6 @@ CREATE TABLE events (
 CREATE INDEX events_in_order ON events (conversation, seq);
 CREATE INDEX events_by_entry ON events (entry, conversation) WHERE entry IS NOT NULL;
 CREATE INDEX openings ON events (conversation, seq, entry) WHERE opens;
-CREATE INDEX spending ON events (at) WHERE type = 'model_call_ended';
 
 CREATE TABLE requests (id TEXT PRIMARY KEY, digest TEXT NOT NULL, conversation TEXT NOT NULL);
 

@@ -9,7 +9,7 @@ from agcon.model.conversation import Conversation
 from agcon.model.events import Record
 from agcon.model.summary import Family, lineage
 
-FOLD = "1"
+FOLD = "2"
 """Change it along with `Conversation` or its fold, and the next host rebuilds every snapshot."""
 
 Members = dict[ConversationId, Conversation]

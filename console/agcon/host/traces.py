@@ -1,0 +1,94 @@
+"""Traces kept in memory and caught up from the log, so that asking again costs little."""
+
+import asyncio
+import contextlib
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from sqlite3 import Connection
+
+from agcon.host import span_details
+from agcon.host.journal import Live
+from agcon.host.roster import Roster
+from agcon.model.base import ConversationId, Frozen
+from agcon.model.errors import AgconError, NotFoundError
+from agcon.model.spans import Span
+from agcon.model.trace import UNTRACED, Trace
+from agcon.protocol.traces import ReadSpan, ReadTrace, Spans, TraceQuery
+from agcon.store import excerpts
+from agcon.store.database import Database
+
+MOST_SPANS_KEPT = 200_000
+MOST_TRACES_KEPT = 256
+RECORDS_A_STEP = 1_000
+
+
+@dataclass
+class _Kept:
+    trace: Trace = field(default_factory=Trace)
+    upto: int = 0
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Traces:
+    """Folding happens on a thread and a connection of its own, so no run ever waits for it."""
+
+    def __init__(self, database: Path, roster: Roster) -> None:
+        self.reader, self._roster = Database(database), roster
+        self._kept: OrderedDict[ConversationId, _Kept] = OrderedDict()
+
+    async def answer(self, live: Live, query: TraceQuery) -> Frozen:
+        match query:
+            case ReadTrace():
+                async with self.current(live) as trace:
+                    spans, cursor, more = trace.since(query.after, query.limit)
+                    total = len(trace.spans)
+                return Spans(spans=tuple(spans), cursor=cursor, more=more, total=total)
+            case ReadSpan():
+                async with self.current(live) as trace:
+                    span = trace.copy_of(query.span)
+                if span is None:
+                    raise NotFoundError(
+                        f"Conversation {live.id} has no span '{query.span}'. "
+                        f"See `agcon trace {live.id}`."
+                    )
+                return await self.reader.run(span_details.read, span, self.is_ours(live, span))
+
+    @contextlib.asynccontextmanager
+    async def current(self, live: Live) -> AsyncIterator[Trace]:
+        """The trace with all that is committed. It stands still until the block ends."""
+        kept = self._kept.setdefault(live.id, _Kept())
+        self._kept.move_to_end(live.id)
+        async with kept.lock:
+            # Taken together, so that no child can begin between the two.
+            head, members = live.journal.head, live.descendants()
+            if moved := [member.id for member in members if member.state.seq > kept.upto]:
+                await live.journal.flushed()
+                places = await self.reader.run(excerpts.places, moved, kept.upto, head)
+                for start in range(0, len(places), RECORDS_A_STEP):
+                    await self.reader.run(_fold, kept.trace, places[start : start + RECORDS_A_STEP])
+                kept.upto = head
+                self._make_room()
+            yield kept.trace
+
+    def is_ours(self, live: Live, span: Span) -> bool:
+        """Whether it is a model call whose request was built from the log."""
+        if span.kind != "model_call" or span.inferred:
+            return False
+        try:
+            return self._roster.of(live, span.agent).can.reads_history
+        except AgconError:  # Its agent is gone from the settings, so nobody can say.
+            return False
+
+    def _make_room(self) -> None:
+        spans = sum(len(kept.trace.spans) for kept in self._kept.values())
+        while len(self._kept) > 1 and (
+            spans > MOST_SPANS_KEPT or len(self._kept) > MOST_TRACES_KEPT
+        ):
+            spans -= len(self._kept.popitem(last=False)[1].trace.spans)
+
+
+def _fold(db: Connection, trace: Trace, places: Sequence[int]) -> None:
+    for record in excerpts.at(db, places, without=UNTRACED):
+        trace.apply(record)
