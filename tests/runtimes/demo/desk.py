@@ -4,14 +4,15 @@ import os
 import re
 import subprocess
 import sys
+import threading
 
 from agcon.model.base import new_entry_id
 from agcon.model.demo import DEMO_MODEL, DEMO_PROMPT, DEMO_RECOVERY
 from agcon.model.entries import MessageEntry, ModelCallEntry, RepairEntry, ToolEntry
 from agcon.model.history import visible_history
 from agcon.model.values import Repair, ToolCall, ToolResult
-from agcon.runtimes.builtin.tools import catalog
-from agcon.runtimes.builtin.tools.files import Files
+from agcon.runtimes.builtin.tools import catalog, reading, writing
+from agcon.runtimes.builtin.tools.paths import Paths
 from agcon.runtimes.demo.notebook import Notebook, step_of
 from agcon.runtimes.demo.script import next_reply
 from agcon.runtimes.interface import Target
@@ -110,7 +111,7 @@ class Desk:
         return self._shell(command)
 
     def _carry_out(self, tool):
-        files = Files(self.workspace)
+        paths, stopped = Paths(self.workspace, {}), threading.Event()
         match tool:
             case catalog.Shell():
                 ran = self._shell(tool.command)
@@ -119,10 +120,10 @@ class Desk:
                 self.hand_off(tool.target)
                 return ToolResult(outcome="ok", output=f"Handed off to {tool.target}.")
             case catalog.ReadFile():
-                return files.read(tool)
+                return ToolResult(outcome="ok", output=reading.read(tool, paths, stopped))
             case catalog.Search():
-                return files.search(tool)
-        return files.write(tool)
+                return ToolResult(outcome="ok", output=reading.search(tool, paths, stopped))
+        return writing.write(tool, paths)
 
     def _shell(self, command):
         return subprocess.run(

@@ -18,7 +18,7 @@ RETRY = "retry"
 MOST_READS = 3
 """A result that a repair has trimmed is fetched again, but one may be too long every time."""
 
-_PARTIAL = re.compile(r"^\[(… [\d,]+ \w+ left out|Cut here)", re.MULTILINE)
+_PARTIAL = re.compile(r"^\[[^\]\n]*(left out|[Cc]ut here)", re.MULTILINE)
 
 
 class Step(StrEnum):

@@ -52,7 +52,7 @@ def _follow_up(notes: Notebook) -> Reply | None:
     matches = re.findall(r"^.+?:\d+: .*", output, re.MULTILINE)
     if not matches:
         return Reply(f"No file holds that. {hint}")
-    more = "more than " if len(matches) < len(output.splitlines()) else ""
+    more = "more than " if output.endswith("Narrow the search.]") else ""
     first = f" The first {SHOWN_MATCHES}:" if len(matches) > SHOWN_MATCHES else ""
     found = f"It is on {more}{counted(len(matches), 'line')}.{first}"
     return Reply(paragraphs(found, block("text", "\n".join(matches[:SHOWN_MATCHES])), hint))
