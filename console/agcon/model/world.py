@@ -4,6 +4,11 @@ from typing import Literal
 
 from agcon.model.base import Frozen
 
+Permission = Literal["ask", "auto"]
+
+_NETWORK = {"ask": "open to commands, each of which needs approval", "auto": "open"}
+_FILES = {"ask": "read the workspace freely; all else needs approval", "auto": "read and write"}
+
 
 class Place(Frozen):
     """An environment in which commands run."""
@@ -17,36 +22,49 @@ class World(Frozen):
     environments: dict[str, Place]
     date: str
     time_zone: str
-    network: str
-    files: str
+    network: Permission
+    files: Permission
 
 
 def describe_world(world: World, baseline: World | None = None) -> str:
     """The whole state, or with a baseline only its differences. Empty if there are none."""
     names = sorted(world.environments.keys() | (baseline.environments if baseline else {}).keys())
     lines = [_environment_line(name, world, baseline, named=len(names) > 1) for name in names]
-    for field in ("date", "time_zone", "network", "files"):
-        label, value = field.replace("_", " "), getattr(world, field)
-        if baseline is None:
+    told = _facts(baseline) if baseline else None
+    for label, value in _facts(world).items():
+        if told is None:
             lines.append(f"{label}: {value}")
-        elif value != getattr(baseline, field):
+        elif value != told[label]:
             lines.append(f"{label} (changed): {value}")
     return "\n".join(line for line in lines if line)
 
 
+def _facts(world: World) -> dict[str, str]:
+    return {
+        "date": world.date,
+        "time zone": world.time_zone,
+        "network": _NETWORK[world.network],
+        "files": _FILES[world.files],
+    }
+
+
 def _environment_line(name: str, world: World, baseline: World | None, *, named: bool) -> str:
     """A lone environment goes without a name, so it is given one when a second appears."""
-    label = f"environment {name}" if named else "environment"
+    label = f"environment {_on_one_line(name)}" if named else "environment"
     place = world.environments.get(name)
     if place is None:
         return f"{label} (removed)"
-    value = f"directory {place.directory}, shell {place.shell}, {place.status}"
+    value = _on_one_line(f"directory {place.directory}, shell {place.shell}, {place.status}")
     if baseline is None:
         return f"{label}: {value}"
     if name not in baseline.environments:
         return f"{label} (new): {value}"
-    if place != baseline.environments[name]:
-        return f"{label} (changed): {value}"
+    change = "unchanged" if place == baseline.environments[name] else "changed"
     if named and len(baseline.environments) == 1:
-        return f"{label} (unchanged, the one in use so far): {value}"
-    return ""
+        return f"{label} ({change}, the one in use so far): {value}"
+    return f"{label} (changed): {value}" if change == "changed" else ""
+
+
+def _on_one_line(text: str) -> str:
+    """A line break in a folder's name must not pass for another fact."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

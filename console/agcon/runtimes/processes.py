@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import os
+import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import psutil
 
@@ -14,6 +15,8 @@ MARKER_VARIABLE = "AGCON_CALL"
 GRACE_SECONDS = 2.0
 # A start time is worked out from the boot time, which moves a little when the clock is set.
 CLOCK_SLACK_SECONDS = 2.0
+PID_REUSE_SECONDS = 60.0
+"""A pid is taken not to come round again within this time."""
 
 
 def identify(pid: int, marker: str) -> Process:
@@ -25,41 +28,52 @@ def survivors(commands: Sequence[Process]) -> list[psutil.Process]:
     if not commands:
         return []
     markers = {command.marker for command in commands}
-    leaders = {command.pid for command in commands if _leader_lives(command)}
     oldest = min(command.started_at for command in commands) - CLOCK_SLACK_SECONDS
     found: set[psutil.Process] = set()
+    sessions: dict[int, list[psutil.Process]] = {}
+    children: dict[int, list[psutil.Process]] = {}
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if process.create_time() >= oldest and (
-                os.getsid(pid) in leaders or process.environ().get(MARKER_VARIABLE) in markers
-            ):
-                found |= {process, *process.children(recursive=True)}
+            if process.create_time() >= oldest and pid != os.getpid():
+                sessions.setdefault(os.getsid(pid), []).append(process)
+                children.setdefault(process.ppid(), []).append(process)
+                if process.environ().get(MARKER_VARIABLE) in markers:
+                    found.add(process)
+    for command in commands:
+        members = sessions.get(command.pid, [])
+        if any(member in found or _began_with(member, command) for member in members):
+            found.update(members)
+    unvisited = list(found)
+    while unvisited:
+        unvisited += (young := children.pop(unvisited.pop().pid, []))
+        found.update(young)
     return sorted(filter(_lives, found), key=lambda process: process.pid)
 
 
 async def end_all(commands: Sequence[Process]) -> None:
-    """Ask every survivor to end, then kill those that stay."""
-    doomed = await asyncio.to_thread(survivors, commands)
-    if not doomed:
-        return
-    for process in doomed:
-        with contextlib.suppress(psutil.Error):
-            process.terminate()
+    """Ask every survivor to end, then kill those that stay, and whatever they start meanwhile."""
+    doomed = set(await asyncio.to_thread(survivors, commands))
+    for blow in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+        if not doomed:
+            return
+        for process in doomed:
+            with contextlib.suppress(psutil.Error):
+                process.send_signal(blow)
+        await _until_gone(doomed)
+        doomed = {*filter(_lives, doomed), *await asyncio.to_thread(survivors, commands)}
+
+
+async def _until_gone(doomed: Collection[psutil.Process]) -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     while any(map(_lives, doomed)) and time.monotonic() < deadline:
         await asyncio.sleep(0.02)
-    for process in {*doomed, *await asyncio.to_thread(survivors, commands)}:
-        with contextlib.suppress(psutil.Error):
-            process.kill()
 
 
-def _leader_lives(command: Process) -> bool:
-    try:
-        started_at = psutil.Process(command.pid).create_time()
-    except psutil.Error:
-        return False
-    return abs(started_at - command.started_at) < CLOCK_SLACK_SECONDS
+def _began_with(member: psutil.Process, command: Process) -> bool:
+    """Whether a session with the command's number is its own, and not a later one's."""
+    allowed = CLOCK_SLACK_SECONDS if member.pid == command.pid else PID_REUSE_SECONDS
+    return -CLOCK_SLACK_SECONDS < member.create_time() - command.started_at < allowed
 
 
 def _lives(process: psutil.Process) -> bool:

@@ -63,7 +63,7 @@ class Engine:
             instructions=settings.instructions,
             settings=request_settings(settings, endpoint.provider, model),
             environments=settings.environments,
-            withheld=frozenset(settings.key_variables),
+            withheld=frozenset({*settings.key_variables, "AGCON_TOKEN"}),
             endpoint=endpoint,
         )
 

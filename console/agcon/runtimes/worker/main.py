@@ -1,6 +1,7 @@
 """The worker process: `python -m agcon.runtimes.worker.main MODULE:ENGINE`."""
 
 import asyncio
+import gc
 import os
 import pkgutil
 import sys
@@ -19,6 +20,8 @@ from agcon.runtimes.transport.jsonrpc import LINE_BYTES, Peer
 from agcon.runtimes.worker import wire
 
 PULSE_SECONDS = 0.25
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""At Python's 700, a quarter of the time to import an SDK goes on finding no garbage."""
 
 
 class Engine(Protocol):
@@ -132,4 +135,5 @@ async def _serve(engine_name: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     asyncio.run(_serve(sys.argv[1]))

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import re
 import sys
 from typing import Any, ClassVar
 
@@ -18,7 +19,7 @@ CANCEL_SECONDS = 5.0
 
 # Libraries read keys and endpoints from their process's environment. A worker serves many
 # callers, so it gets only what Python needs, and the caller's way onto the network.
-_INTERPRETER = ("HOME", "LANG", "LC_", "LD_", "DYLD_", "PATH", "PYTHON", "TMPDIR", "COVERAGE_")
+_INTERPRETER = re.compile(r"HOME|LANG|PATH|TMPDIR|(LC_|LD_|DYLD_|PYTHON|COVERAGE_).*")
 _NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -74,7 +75,7 @@ class WorkerRuntime(Runtime):
                 return worker
             if worker:
                 await worker.close()
-            own = {k: v for k, v in os.environ.items() if k.startswith(_INTERPRETER)}
+            own = {k: v for k, v in os.environ.items() if _INTERPRETER.fullmatch(k)}
             worker = self._workers[key] = await Child.spawn(
                 [sys.executable, "-P", "-m", "agcon.runtimes.worker.main", self.engine],
                 cwd="/",

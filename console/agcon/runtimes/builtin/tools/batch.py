@@ -1,11 +1,12 @@
 """Settling the calls of one reply, each on its own.
 
-They run in the order given, and neighbouring commands run at once. The first call that has to
-wait for the operator holds back those after it, which may depend on it.
+They run in the order given. Neighbouring commands run at once, and so do neighbouring delegations.
+The first call that has to wait holds back those after it, which may depend on it.
 """
 
 import asyncio
 import itertools
+import threading
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -13,24 +14,26 @@ from agcon.model import events as ev
 from agcon.model.base import EntryId
 from agcon.model.errors import suggest
 from agcon.model.execution import OpenCall
+from agcon.model.text import well_formed
 from agcon.model.values import ToolResult
 from agcon.model.world import World
 from agcon.runtimes.builtin.settings import WORKSPACE
 from agcon.runtimes.builtin.tools import catalog as tools
-from agcon.runtimes.builtin.tools.files import Files
+from agcon.runtimes.builtin.tools import reading, writing
+from agcon.runtimes.builtin.tools.paths import Paths
 from agcon.runtimes.builtin.tools.shell import run_shell
 from agcon.runtimes.interface import Approval, HandOff, Paused, Question, Turn
 
-Step = tuple[EntryId, tools.Tool]
+Step = tuple[OpenCall, tools.Tool]
+_FAULTS = (tools.ToolError, OSError, ValueError)
 
 
 class Batch:
     def __init__(self, turn: Turn, world: World, withheld: Collection[str]) -> None:
         self.results: dict[EntryId, ToolResult] = {}
         self._turn, self._places = turn, world.environments
-        self._root = Path(self._places[WORKSPACE].directory)
-        self._files = Files(self._root)
         environment = turn.assignment.environment
+        self._paths = Paths(Path(self._places[WORKSPACE].directory), environment)
         self._environment = {k: v for k, v in environment.items() if k not in withheld}
 
     async def run(self, calls: Sequence[OpenCall]) -> Paused | HandOff | None:
@@ -46,18 +49,26 @@ class Batch:
                 elif not await self._may_run(call, tool, first=not (ready or held_back)):
                     held_back = True
                 elif not held_back:
-                    ready.append((call.id, tool))
-            except (tools.ToolError, OSError) as error:
-                await self._end(call.id, _failure(error))
-        for concurrent, steps in itertools.groupby(ready, lambda s: isinstance(s[1], tools.Shell)):
-            if concurrent:
-                await asyncio.gather(*(self._perform(*step) for step in steps))
-            else:
-                for step in steps:
-                    await self._perform(*step)
+                    ready.append((call, tool))
+            except _FAULTS as error:
+                await self._fail(call.id, error)
+        await self._run_in_order(ready)
         if len(self.results) + len(wishes) < len(calls):
             return Paused()
         return wishes[0] if wishes else None
+
+    async def _run_in_order(self, ready: Sequence[Step]) -> None:
+        for kind, steps in itertools.groupby(ready, lambda step: type(step[1])):
+            if kind is tools.Shell:
+                await asyncio.gather(*(self._perform(*step) for step in steps))
+                continue
+            for call, tool in steps:
+                # An earlier call may have put a link on its path.
+                if kind in (tools.ReadFile, tools.Search) and not await self._may_run(call, tool):
+                    return
+                await self._perform(call, tool)
+            if kind is tools.Delegate:
+                return
 
     def _parse(self, call: OpenCall, wishes: Sequence[HandOff]) -> tools.Tool:
         targets = [target.id for target in self._turn.assignment.targets]
@@ -72,11 +83,9 @@ class Batch:
                 raise tools.ToolError(
                     f"There is no environment '{name}'. {suggest(name, self._places)}"
                 )
-            case tools.Shell(environment=name) if self._places[name].status != "ready":
-                raise tools.ToolError(f"Environment {name} is not ready: its directory is missing.")
         return tool
 
-    async def _may_run(self, call: OpenCall, tool: tools.Tool, *, first: bool) -> bool:
+    async def _may_run(self, call: OpenCall, tool: tools.Tool, *, first: bool = False) -> bool:
         """Ask if need be. `first` says that no earlier call could still change its files."""
         if call.cleared:
             return True
@@ -87,46 +96,69 @@ class Batch:
                 return False
             case tools.Delegate():  # What the child does needs approvals of its own.
                 return True
-            case tools.ReadFile() | tools.Search() if call.started_at or self._is_ours(tool.path):
-                return True
+            case tools.ReadFile() | tools.Search():
+                if call.started_at or (outside := self._outside(tool.path)) is None:
+                    return True
+                if outside != tool.path:  # The operator is asked about the file, not its alias.
+                    revised = call.call.model_copy(update={"title": f"{tool.path} → {outside}"})
+                    await self._turn.record(ev.ToolRevised(id=call.id, call=revised))
             case tools.WriteFile() | tools.EditFile():
                 try:
-                    diff = (await asyncio.to_thread(self._files.preview, tool)).patch
-                except tools.ToolError:
+                    diff = (await asyncio.to_thread(writing.plan, tool, self._paths)).diff.patch
+                except _FAULTS:
                     if first:
                         raise
-        return await self._turn.post(Approval(call=call.id, diff=diff)) is not None
+        call.cleared = await self._turn.post(Approval(call=call.id, diff=diff)) is not None
+        return call.cleared
 
-    def _is_ours(self, path: str) -> bool:
-        folders = (self._root, Path(self._turn.assignment.output_dir).resolve())
-        return any(self._files.resolve(path).is_relative_to(folder) for folder in folders)
+    def _outside(self, name: str) -> str | None:
+        """Where a path leads, if that is neither the workspace nor this conversation's output."""
+        try:
+            path = self._paths.resolve(name)
+        except tools.ToolError:  # Running it reports that.
+            return None
+        ours = (self._paths.root, Path(self._turn.assignment.output_dir).resolve())
+        return None if any(map(path.is_relative_to, ours)) else self._paths.shown(path)
 
-    async def _perform(self, call: EntryId, tool: tools.Tool) -> None:
+    async def _perform(self, call: OpenCall, tool: tools.Tool) -> None:
         if isinstance(tool, tools.Delegate):
-            await self._turn.delegate(call, tool.target, tool.task)
+            if not call.child:
+                await self._turn.delegate(call.id, tool.target, tool.task)
             return
         try:
-            result = await self._carry_out(call, tool)
-        except (tools.ToolError, OSError, ValueError) as error:
-            result = _failure(error)
-        await self._end(call, result)
+            if isinstance(tool, tools.Shell):
+                self.results[call.id] = await self._command(call.id, tool)
+            else:
+                await self._turn.record(ev.ToolStarted(id=call.id))
+                await self._end(call.id, await self._on_files(tool))
+        except _FAULTS as error:
+            await self._fail(call.id, error)
 
-    async def _carry_out(self, call: EntryId, tool: tools.Tool) -> ToolResult:
-        if isinstance(tool, tools.Shell):
-            place = self._places[tool.environment]
-            return await run_shell(self._turn, call, tool, place, self._environment)
-        await self._turn.record(ev.ToolStarted(id=call))
-        if isinstance(tool, tools.ReadFile):
-            return await asyncio.to_thread(self._files.read, tool)
-        if isinstance(tool, tools.Search):
-            return await asyncio.to_thread(self._files.search, tool)
-        assert isinstance(tool, tools.WriteFile | tools.EditFile)
-        return await asyncio.to_thread(self._files.write, tool)
+    async def _command(self, call: EntryId, tool: tools.Shell) -> ToolResult:
+        place = self._places[tool.environment]
+        if not Path(place.directory).is_dir():
+            raise tools.ToolError(
+                f"Environment {tool.environment} is not ready: {place.directory} is missing."
+            )
+        return await run_shell(self._turn, call, tool, place, self._environment)
+
+    async def _on_files(self, tool: tools.Tool) -> ToolResult:
+        if isinstance(tool, tools.WriteFile | tools.EditFile):
+            return await asyncio.to_thread(writing.write, tool, self._paths)
+        stopped = threading.Event()  # A thread cannot be cancelled.
+        try:
+            if isinstance(tool, tools.ReadFile):
+                text = await asyncio.to_thread(reading.read, tool, self._paths, stopped)
+            else:
+                assert isinstance(tool, tools.Search)
+                text = await asyncio.to_thread(reading.search, tool, self._paths, stopped)
+        finally:
+            stopped.set()
+        return ToolResult(outcome="ok", output=text)
+
+    async def _fail(self, call: EntryId, error: Exception) -> None:
+        await self._end(call, ToolResult(outcome="error", output=well_formed(str(error))))
 
     async def _end(self, call: EntryId, result: ToolResult) -> None:
         await self._turn.record(ev.ToolEnded(id=call, result=result))
         self.results[call] = result
-
-
-def _failure(error: Exception) -> ToolResult:
-    return ToolResult(outcome="error", output=str(error))

@@ -53,7 +53,10 @@ class EditFile(Tool):
 
 
 class Search(Tool):
-    """Find the lines that match a regular expression, in a file or under a directory."""
+    """Find the lines that match a regular expression, in a file or under a directory.
+
+    Under a directory it skips links and what .gitignore hides. Name those to search them.
+    """
 
     pattern: str
     path: str = "."
@@ -63,7 +66,7 @@ class Search(Tool):
 class AskOperator(Tool):
     """Ask the operator a question, and wait for the answer."""
 
-    question: str
+    question: str = Field(min_length=1)
 
 
 class Handoff(Tool):
@@ -111,14 +114,18 @@ def offered(
             fields.pop("environment", None)
         for part in (schema, *fields.values()):
             part.pop("title", None)
+            if "anyOf" in part:  # Local servers' templates read only a plain `type`.
+                part.update(part.pop("anyOf")[0])
+                del part["default"]
         yield name, inspect.cleandoc(schema.pop("description")), schema
 
 
 def parse(call: ToolCall) -> Tool:
     if call.name not in TOOLS:
         raise ToolError(f"There is no tool '{call.name}'. {suggest(call.name, TOOLS)}")
+    given = {name: value for name, value in call.arguments.items() if value is not None}
     try:
-        return TOOLS[call.name].model_validate(call.arguments)
+        return TOOLS[call.name].model_validate(given)
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise ToolError(f"Not run, because of its arguments. {'; '.join(faults)}") from None

@@ -3,23 +3,25 @@
 import asyncio
 import contextlib
 import os
+import select
 import signal
 import time
-from asyncio.subprocess import PIPE, STDOUT
+from asyncio.subprocess import DEVNULL, PIPE, Process
 from pathlib import Path
 
 from agcon.model import events as ev
 from agcon.model.base import EntryId, Environment, new_entry_id
-from agcon.model.text import as_a_terminal_leaves_it
 from agcon.model.values import ToolResult
 from agcon.model.world import Place
 from agcon.runtimes import processes
+from agcon.runtimes.builtin.tools import output
 from agcon.runtimes.builtin.tools.catalog import Shell
 from agcon.runtimes.interface import Turn
 
-RESULT_BYTES = 16_000
-TAIL_BYTES = 2_000
+MOST_OUTPUT_BYTES = 2 * 2**30
+"""The event log is on the same disk."""
 POLL_SECONDS = 0.2
+DRAIN_POLLS = 10
 
 # The process exists, so its pid can be recorded, but it waits for a line before it runs anything.
 # If we die first, it reads the end of the pipe and exits.
@@ -29,71 +31,99 @@ _GATE = 'read -r _ && exec "$0" -c "$1" </dev/null'
 async def run_shell(
     turn: Turn, call: EntryId, tool: Shell, place: Place, environment: Environment
 ) -> ToolResult:
+    """Records the start and the result. If cancelled, it leaves the command to the host."""
     marker = new_entry_id()
-    output = Path(turn.assignment.output_dir, f"{call}-{marker}.out")
-    output.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with output.open("wb") as file:
-        child = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _GATE, place.shell, tool.command),
-            stdin=PIPE,
-            stdout=file,
-            stderr=STDOUT,
-            cwd=place.directory,
-            env=environment | {processes.MARKER_VARIABLE: marker, "PWD": place.directory},
-            start_new_session=True,
-        )
-    assert child.stdin
-    process = processes.identify(child.pid, marker)
-    with contextlib.closing(child.stdin):
-        await turn.record(ev.ToolStarted(id=call, process=process, output_file=str(output)))
-        child.stdin.write(b"\n")
-    # If this task is cancelled, the command is left alone: the host has its pid, and decides.
-    if await _follow(turn, call, child, output, tool.timeout_s):
-        return _result(output, _ending(child.returncode or 0))
-    await processes.end_all([process])
-    await child.wait()
-    return _result(output, f"ended after its time limit of {tool.timeout_s:g} s")
+    path = Path(turn.assignment.output_dir, f"{call}-{marker}.out")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(path.open("a+b")).fileno()
+        reading, writing = os.pipe()
+        stack.callback(os.close, reading)
+        try:
+            scribe = await _start_scribe(reading, file)
+            child = await asyncio.create_subprocess_exec(
+                *("/bin/sh", "-c", _GATE, place.shell, tool.command),
+                stdin=PIPE,
+                stdout=writing,
+                stderr=writing,
+                cwd=place.directory,
+                env=environment | {processes.MARKER_VARIABLE: marker, "PWD": place.directory},
+                start_new_session=True,
+            )
+        finally:
+            os.close(writing)
+        assert child.stdin
+        with contextlib.closing(child.stdin):
+            process = processes.identify(child.pid, marker)
+            await turn.record(ev.ToolStarted(id=call, process=process, output_file=str(path)))
+            child.stdin.write(b"\n")
+        if overrun := await _follow(turn, call, child, scribe, file, tool.timeout_s):
+            await processes.end_all([process])
+        await _drain(scribe, reading)
+        text, is_all = await asyncio.to_thread(output.summary, file, str(path))
+    failure = overrun or _ending(child.returncode or 0)
+    result = ToolResult(
+        outcome="error" if failure else "ok",
+        output=f"{text.rstrip()}\n[{failure}]".lstrip("\n") if failure else text,
+        output_file=None if is_all else str(path),
+    )
+    await turn.record(ev.ToolEnded(id=call, result=result))
+    if is_all:
+        with contextlib.suppress(OSError):
+            path.unlink()
+    return result
+
+
+async def _start_scribe(pipe: int, file: int) -> Process:
+    """A process that copies the output to its file, for as long as anything can write any.
+
+    A command cannot be given the file itself: `echo >/dev/stderr` would open it anew and empty it.
+    """
+    return await asyncio.create_subprocess_exec(
+        *("cat", "-u"),
+        stdin=pipe,
+        stdout=file,
+        stderr=DEVNULL,
+        env={"PATH": os.pathsep.join([os.defpath, *os.get_exec_path()])},
+        start_new_session=True,
+    )
 
 
 async def _follow(
-    turn: Turn, call: EntryId, child: asyncio.subprocess.Process, output: Path, limit: float | None
-) -> bool:
-    """Report the output as it grows. False if the time limit comes first."""
+    turn: Turn, call: EntryId, child: Process, scribe: Process, file: int, limit: float | None
+) -> str | None:
+    """Report the output as it grows. If the command has to be ended, say why."""
     began, reported = time.monotonic(), 0
-    while limit is None or time.monotonic() - began < limit:
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(child.wait(), POLL_SECONDS)
-            return True
-        if (size := output.stat().st_size) != reported:
+    while not await _exits_soon(child):
+        if (size := os.fstat(file).st_size) != reported:
             reported = size
-            turn.report(
-                ev.ToolProgressed(id=call, tail=_read(output, size - TAIL_BYTES, TAIL_BYTES))
-            )
-    return child.returncode is not None
+            turn.report(ev.ToolProgressed(id=call, tail=output.tail(file)))
+        if limit is not None and time.monotonic() - began >= limit:
+            return f"ended after its time limit of {limit:g} s"
+        if size > MOST_OUTPUT_BYTES:
+            return f"ended after printing over {MOST_OUTPUT_BYTES:,} bytes. Redirect its output"
+        if scribe.returncode:
+            return "ended because its output could not be saved. Is the disk full?"
+    return None
+
+
+async def _drain(scribe: Process, pipe: int) -> None:
+    """Wait until the output is saved. A job left in the background keeps the pipe open."""
+    waiting = select.poll()
+    waiting.register(pipe, select.POLLIN)
+    for _ in range(DRAIN_POLLS):
+        was_empty = not waiting.poll(0)
+        if await _exits_soon(scribe) or was_empty:
+            return
+
+
+async def _exits_soon(process: Process) -> bool:
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(process.wait(), POLL_SECONDS)
+    return process.returncode is not None
 
 
 def _ending(status: int) -> str | None:
     if status < 0:
         return f"ended by a signal: {signal.strsignal(-status)}"
     return f"exit status {status}" if status else None
-
-
-def _result(output: Path, failure: str | None) -> ToolResult:
-    size, half = output.stat().st_size, RESULT_BYTES // 2
-    if size <= RESULT_BYTES:
-        text = _read(output, 0, size)
-        output.unlink()
-    else:
-        gap = f"[… {size - 2 * half:,} bytes left out. All of it is in {output} …]"
-        text = f"{_read(output, 0, half)}\n{gap}\n{_read(output, size - half, half)}"
-    return ToolResult(
-        outcome="error" if failure else "ok",
-        output=f"{text.rstrip()}\n[{failure}]".lstrip("\n") if failure else text,
-        output_file=str(output) if size > RESULT_BYTES else None,
-    )
-
-
-def _read(path: Path, start: int, length: int) -> str:
-    with path.open("rb") as file:
-        data = os.pread(file.fileno(), length, max(start, 0))
-    return as_a_terminal_leaves_it(data.decode(errors="replace"))

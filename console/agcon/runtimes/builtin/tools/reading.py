@@ -1,0 +1,106 @@
+"""`read_file` and `search`. They block, so they are run on a thread."""
+
+import itertools
+import stat
+import threading
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+import regex  # type: ignore[import-untyped, unused-ignore]
+
+from agcon.model.text import counted
+from agcon.runtimes.builtin.tools.catalog import ReadFile, Search, ToolError
+from agcon.runtimes.builtin.tools.paths import Paths
+from agcon.runtimes.scanning import walk
+
+READ_CHARACTERS = 30_000
+MOST_MATCHES = 100
+MATCH_CHARACTERS = 250
+MATCH_SECONDS = 2.0
+"""For one line. `re` has no such limit, and would freeze every conversation while it backtracks."""
+
+
+class NotTextError(ToolError):
+    pass
+
+
+def read(tool: ReadFile, paths: Paths, stopped: threading.Event) -> str:
+    if tool.end_line and tool.end_line < tool.start_line:
+        raise ToolError("end_line is before start_line.")
+    lines: list[str] = []
+    size = number = 0
+    for number, piece, is_rest in _pieces(paths.regular(tool.path), stopped):
+        if tool.end_line and number > tool.end_line:
+            break
+        if number < tool.start_line:
+            continue
+        if is_rest:
+            advice = f"Use the shell for its rest, or go on with start_line={number + 1}"
+            return f"{''.join(lines)}\n[Line {number} is cut here. {advice}.]"
+        if (size := size + len(piece)) > READ_CHARACTERS:
+            return f"{''.join(lines)}\n[Cut here. Go on with start_line={number}.]"
+        lines.append(piece)
+    return "".join(lines) or f"[Nothing there. The file has {counted(number, 'line')}.]"
+
+
+def search(tool: Search, paths: Paths, stopped: threading.Event) -> str:
+    try:
+        pattern = regex.compile(tool.pattern)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ToolError(f"The pattern is not a regular expression: {error}.") from None
+    start = paths.resolve(tool.path)
+    is_tree = start.is_dir()
+    files = _files(start, tool.glob, paths) if is_tree else iter([paths.regular(tool.path)])
+    found: list[str] = []
+    skipped = 0
+    for path in itertools.takewhile(lambda _: not stopped.is_set(), files):
+        try:
+            for number, text in _matches(path, pattern, stopped):
+                if len(found) == MOST_MATCHES:
+                    return "\n".join([*found, f"[Over {MOST_MATCHES} matches. Narrow the search.]"])
+                found.append(f"{paths.shown(path)}:{number}: {text}")
+        except TimeoutError:
+            raise ToolError(f"The pattern is too slow on {paths.shown(path)}.") from None
+        except (OSError, NotTextError):
+            if not is_tree:
+                raise
+            skipped += 1
+    note = f"\n[Skipped {counted(skipped, 'binary or unreadable file')}.]" if skipped else ""
+    return ("\n".join(found) or "No matches.") + note
+
+
+def _files(start: Path, glob: str | None, paths: Paths) -> Iterator[Path]:
+    # To fnmatch `*` crosses folders already, and `**/` would insist on one.
+    globs = {glob, glob.replace("**/", "")} if glob else {"*"}
+    for name, status in walk(start):
+        path = start / name
+        names = (name, path.name, paths.shown(path))
+        if stat.S_ISREG(status.st_mode) and any(fnmatch(n, g) for n in names for g in globs):
+            yield path
+
+
+def _matches(
+    path: Path, pattern: "regex.Pattern[str]", stopped: threading.Event
+) -> Iterator[tuple[int, str]]:
+    matched, before = 0, ""
+    for number, piece, is_rest in _pieces(path, stopped):
+        line = (before[-MATCH_CHARACTERS:] if is_rest else "") + piece.rstrip("\r\n")
+        before = piece
+        if number != matched and (match := pattern.search(line, timeout=MATCH_SECONDS)):
+            matched, margin = number, MATCH_CHARACTERS // 5
+            start = 0 if match.end() <= MATCH_CHARACTERS else max(match.start() - margin, 0)
+            end = start + MATCH_CHARACTERS
+            yield number, "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+
+
+def _pieces(path: Path, stopped: threading.Event) -> Iterator[tuple[int, str, bool]]:
+    """Numbered lines. A long one comes in pieces, of which all but the first are its rest."""
+    number, is_rest = 0, False
+    with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        while not stopped.is_set() and (piece := file.readline(READ_CHARACTERS)):
+            if "\0" in piece:
+                raise NotTextError(f"{path.name} is binary, or is not in UTF-8. Use the shell.")
+            number += not is_rest
+            yield number, piece, is_rest
+            is_rest = not piece.endswith("\n")
