@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from agcon.cli.connection import call, time_limit
 from agcon.cli.leaving import PastTimeoutError
 from agcon.cli.printing import print_handoff_options, print_history, print_json, print_summary
+from agcon.cli.usage import print_outlook
 from agcon.model.base import Frozen
 from agcon.model.errors import AgconError, UsageError
 from agcon.model.inbox import Decision
@@ -59,6 +60,8 @@ async def handoff(args: Namespace) -> int:
 async def budget(args: Namespace) -> int:
     if (caps := _caps(args)) is None:
         print_summary(await call(c.Show(conversation=args.conversation)), as_json=args.json)
+        if not args.json:
+            await print_outlook(args.conversation)
         return 0
     return await _carry_out(args, c.SetBudget(conversation=args.conversation, caps=caps))
 

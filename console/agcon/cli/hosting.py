@@ -27,6 +27,8 @@ async def status(args: Namespace) -> int:
             f"{counted(host.running, 'execution')} in progress{', draining' * host.draining}"
         )
         print(f"data: {host.data_dir}\nsocket: {host.socket}")
+        if host.otlp_problem:
+            print(f"otlp: {one_line(host.otlp_problem, 500)}")
     return 0
 
 

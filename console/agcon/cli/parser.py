@@ -131,9 +131,22 @@ def _add_reports(commands: _Group) -> None:
     export = commands.add(
         "export", "transcripts:export", "Print a whole conversation", "conversation"
     )
-    export.add_argument("--format", choices=["md", "jsonl"])
+    export.add_argument("--format", choices=["md", "jsonl", "otlp"])
+    export.add_argument("--content", action="store_true", help="for otlp: add prompts and results")
+    _add_figures(commands)
     commands.add("agents", "reports:agents", "List agents, and whether each is ready")
     commands.add("doctor", "hosting:doctor", "Check the host, the settings and each agent")
+
+
+def _add_figures(commands: _Group) -> None:
+    trace = commands.add("trace", "traces:trace", "Print spans, or one in detail", "conversation")
+    trace.add_argument("span", metavar="SPAN", nargs="?")
+    usage = commands.add("usage", "usage:usage", "Report calls, tokens, money and working time")
+    usage.add_argument("conversation", metavar="CONV", nargs="?", help="default: the whole host")
+    usage.add_argument("--by", choices=["turn", "agent", "model", "conversation", "day"])
+    usage.add_argument("--since", metavar="DATE", help="the first day, as 2026-01-31")
+    usage.add_argument("--until", metavar="DATE", help="the last day")
+    usage.add_argument("--format", choices=["table", "json", "csv"])
 
 
 def _add_host(commands: _Group) -> None:

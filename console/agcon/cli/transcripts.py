@@ -8,9 +8,11 @@ from argparse import Namespace
 
 from agcon.cli.connection import call, time_limit
 from agcon.cli.printing import item_in_words, print_json
+from agcon.cli.traces import export_otlp
 from agcon.model import events as ev
 from agcon.model.base import EntryId
 from agcon.model.entries import Entry, ItemEntry, MarkEntry, MessageEntry, TextEntry, ToolEntry
+from agcon.model.errors import UsageError
 from agcon.model.text import as_a_terminal_leaves_it, excerpt, inert, one_line
 from agcon.model.timeline import Timeline
 from agcon.protocol import commands as c
@@ -87,6 +89,10 @@ async def tail(args: Namespace) -> int:
 
 
 async def export(args: Namespace) -> int:
+    if args.format == "otlp":
+        return await export_otlp(args)
+    if args.content:
+        raise UsageError("--content is for --format otlp. The other formats always hold it.")
     summary = await call(c.Show(conversation=args.conversation))
     records: list[ev.Record] = []
     async with await Client.connect() as client:

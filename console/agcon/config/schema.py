@@ -1,6 +1,7 @@
 """The keys of `config.toml`. Each runtime declares its own keys besides."""
 
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -43,8 +44,28 @@ class HostKeys(Table):
     daily_budget: Caps = Field(default_factory=Caps)
 
 
+def _collector_url(text: str) -> str:
+    url = urlsplit(text)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+        raise ValueError("expected an address such as http://localhost:4318")
+    if "@" in url.netloc:
+        raise ValueError("must hold no user or password. Name a variable in headers_env")
+    return text
+
+
+class OtlpKeys(Table):
+    """Without this table, no span leaves the host."""
+
+    endpoint: Annotated[str, AfterValidator(_collector_url)]
+    protocol: Literal["http/protobuf", "http/json"] = "http/protobuf"
+    headers_env: str | None = None
+    content: bool = Field(default=False, strict=True)
+    timeout_s: Seconds = Field(default=10, le=600)
+
+
 class FileKeys(Table):
     default_agent: AgentId | None = None
     agents: dict[AgentId, dict[str, Any]] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     host: HostKeys = Field(default_factory=HostKeys)
+    otlp: OtlpKeys | None = None

@@ -127,6 +127,10 @@ class Journal:
             self._households.update(dict.fromkeys(members, household))
         return Live(self, household, conversation, caller)
 
+    def environment(self, conversation: ConversationId) -> Environment | None:
+        household = self._households.get(conversation)
+        return household.environment if household else None
+
     def create(
         self, live: Live, created: ConversationCreated, inherited: Iterable[Record] = ()
     ) -> None:

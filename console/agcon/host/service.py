@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import os
 import time
+from collections.abc import Sequence
 
 from agcon import __version__
 from agcon.config.schema import HostKeys
 from agcon.home import Home
 from agcon.host.changes import Changes
+from agcon.host.collector import Collector
 from agcon.host.decisions import Decisions
 from agcon.host.executions import Executions
 from agcon.host.feed import Feed
@@ -23,6 +25,8 @@ from agcon.host.traces import Traces
 from agcon.host.workspaces import Workspaces
 from agcon.model.base import new_entry_id
 from agcon.model.errors import AgconError, ConflictError
+from agcon.model.events import Record
+from agcon.model.summary import Summary
 from agcon.model.text import counted
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Welcome
@@ -38,7 +42,7 @@ class Service:
         self.welcome = Welcome(version=__version__, pid=os.getpid(), instance=new_entry_id())
         today = Today(lambda: self._roster.file.keys().host)
         self.feed = Feed(today)
-        self.journal = Journal(home.database, self.feed.stored, today)
+        self.journal = Journal(home.database, self._stored, today)
         self._roster, workspaces = Roster(home), Workspaces(home)
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
         operations = Operations(self._roster, executions, workspaces)
@@ -47,6 +51,7 @@ class Service:
         self.queries = Queries(self.journal, self._roster, executions, workspaces, self.feed)
         self.traces = Traces(home.database, self._roster)
         self.accounts = Accounts(home.database, self.journal, self._roster)
+        self._collector = Collector(self._roster.file, self.journal, self.traces)
         self.clients = 0
         self.draining = False
         self.told_to_stop = asyncio.Event()
@@ -66,6 +71,7 @@ class Service:
             socket=str(self.home.socket),
             data_dir=str(self.home.data_dir),
             log_format=FORMAT,
+            otlp_problem=self._collector.problem,
         )
 
     def require_open_for(self, change: c.Change) -> None:
@@ -110,8 +116,13 @@ class Service:
             await asyncio.gather(*(self._let_go(live) for live in running))
         await self._roster.runtimes.close()
         await self.journal.flushed()
+        await self._collector.close()
         await self.traces.reader.close()
         await self.accounts.reader.close()
+
+    def _stored(self, records: Sequence[Record], roots: Sequence[Summary]) -> None:
+        self.feed.stored(records, roots)
+        self._collector.stored(records, roots)
 
     async def _let_go(self, live: Live) -> None:
         async with live.household.lock:

@@ -30,7 +30,7 @@ SENT_ENTRIES = 200
 _NEARBY_ENTRIES = 200
 
 
-def read(db: Connection, span: Span, with_sent: bool) -> SpanDetail:
+def read(db: Connection, span: Span, reads_history: bool) -> SpanDetail:
     entry = log.entry(db, span.conversation, span.id)
     sections = tuple(
         Section(label=label, text=excerpt(text, SECTION_CHARACTERS))
@@ -42,7 +42,8 @@ def read(db: Connection, span: Span, with_sent: bool) -> SpanDetail:
         if entry.result
         else entry.output_file is not None
     )
-    sent = _sent(db, span) if with_sent else None
+    known = reads_history and span.kind == "model_call" and not span.inferred
+    sent = _sent(db, span) if known else None
     return SpanDetail(span=span, sections=sections, sent=sent, more_output=more)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
@@ -11,17 +12,21 @@ from sqlite3 import Connection
 from agcon.host import span_details
 from agcon.host.journal import Live
 from agcon.host.roster import Roster
-from agcon.model.base import ConversationId, Frozen
+from agcon.host.span_content import content_of
+from agcon.model.base import AgentId, ConversationId, Frozen, JsonObject
 from agcon.model.errors import AgconError, NotFoundError
+from agcon.model.otlp import otlp_span
 from agcon.model.spans import Span
 from agcon.model.trace import UNTRACED, Trace
-from agcon.protocol.traces import ReadSpan, ReadTrace, Spans, TraceQuery
+from agcon.protocol.traces import ExportTrace, OtlpSpans, ReadSpan, ReadTrace, Spans, TraceQuery
 from agcon.store import excerpts
 from agcon.store.database import Database
 
 MOST_SPANS_KEPT = 200_000
 MOST_TRACES_KEPT = 256
 RECORDS_A_STEP = 1_000
+EXPORTED_SPANS = 512
+EXPORTED_SPANS_WITH_CONTENT = 16
 
 
 @dataclass
@@ -41,22 +46,39 @@ class Traces:
     async def answer(self, live: Live, query: TraceQuery) -> Frozen:
         match query:
             case ReadTrace():
-                async with self.current(live) as trace:
+                async with self._current(live) as trace:
                     spans, cursor, more = trace.since(query.after, query.limit)
                     total = len(trace.spans)
                 return Spans(spans=tuple(spans), cursor=cursor, more=more, total=total)
             case ReadSpan():
-                async with self.current(live) as trace:
+                async with self._current(live) as trace:
                     span = trace.copy_of(query.span)
                 if span is None:
                     raise NotFoundError(
                         f"Conversation {live.id} has no span '{query.span}'. "
                         f"See `agcon trace {live.id}`."
                     )
-                return await self.reader.run(span_details.read, span, self.is_ours(live, span))
+                return await self.reader.run(
+                    span_details.read, span, self._reads_history(live, span.agent)
+                )
+            case ExportTrace():
+                return await self.export(live, query)
+
+    async def export(
+        self, live: Live, query: ExportTrace, *, only_finished: bool = False
+    ) -> OtlpSpans:
+        limit = EXPORTED_SPANS_WITH_CONTENT if query.content else EXPORTED_SPANS
+        async with self._current(live) as trace:
+            spans, cursor, more = trace.since(query.after, limit)
+            spans = [s for s in spans if not s.inherited and (s.finished or not only_finished)]
+            placed = [(span, [*trace.lineage(span)][-1]) for span in spans]
+        agents = {span.agent for span in spans} if query.content else ()
+        readers = {agent: self._reads_history(live, agent) for agent in agents}
+        encoded = await self.reader.run(_encode, placed, readers if query.content else None)
+        return OtlpSpans(spans=encoded, cursor=cursor, more=more)
 
     @contextlib.asynccontextmanager
-    async def current(self, live: Live) -> AsyncIterator[Trace]:
+    async def _current(self, live: Live) -> AsyncIterator[Trace]:
         """The trace with all that is committed. It stands still until the block ends."""
         kept = self._kept.setdefault(live.id, _Kept())
         self._kept.move_to_end(live.id)
@@ -72,12 +94,9 @@ class Traces:
                 self._make_room()
             yield kept.trace
 
-    def is_ours(self, live: Live, span: Span) -> bool:
-        """Whether it is a model call whose request was built from the log."""
-        if span.kind != "model_call" or span.inferred:
-            return False
+    def _reads_history(self, live: Live, agent: AgentId) -> bool:
         try:
-            return self._roster.of(live, span.agent).can.reads_history
+            return self._roster.of(live, agent).can.reads_history
         except AgconError:  # Its agent is gone from the settings, so nobody can say.
             return False
 
@@ -87,6 +106,17 @@ class Traces:
             spans > MOST_SPANS_KEPT or len(self._kept) > MOST_TRACES_KEPT
         ):
             spans -= len(self._kept.popitem(last=False)[1].trace.spans)
+
+
+def _encode(
+    db: Connection, placed: list[tuple[Span, Span]], readers: dict[AgentId, bool] | None
+) -> tuple[JsonObject, ...]:
+    """With content, if `readers` says for each agent whether its requests come from the log."""
+    encoded, now = [], time.time()
+    for span, top in placed:
+        detail = span_details.read(db, span, readers[span.agent]) if readers else None
+        encoded.append(otlp_span(span, top, now, content_of(detail) if detail else None))
+    return tuple(encoded)
 
 
 def _fold(db: Connection, trace: Trace, places: Sequence[int]) -> None:

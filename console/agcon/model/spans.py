@@ -46,6 +46,11 @@ class Span:
     inferred: bool = False
     inherited: bool = False
 
+    @property
+    def finished(self) -> bool:
+        """Whether it has ended, and is not just waiting for the operator to resume or settle it."""
+        return self.end is not None and (self.status != "lost" or self.kind == "model_call")
+
     def seconds(self, now: float) -> float:
         return max((now if self.end is None else self.end) - self.start, 0)
 

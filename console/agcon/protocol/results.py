@@ -151,3 +151,5 @@ class HostStatus(Frozen):
     socket: str
     data_dir: str
     log_format: int
+    otlp_problem: str | None = None
+    """Why the configured collector did not get the latest spans."""

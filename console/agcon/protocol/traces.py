@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from agcon.model.base import EntryId, Frozen
+from agcon.model.base import EntryId, Frozen, JsonObject
 from agcon.model.spans import Span
 from agcon.protocol.base import About, Returns
 from agcon.protocol.results import HistoryLine
@@ -43,6 +43,13 @@ class SpanDetail(Frozen):
     """Whether `ReadOutput` has more of a tool's output than the sections do."""
 
 
+class OtlpSpans(Frozen):
+    spans: tuple[JsonObject, ...]
+    """In OTLP's JSON form. Each replaces any earlier one of its `spanId`."""
+    cursor: int
+    more: bool
+
+
 class ReadTrace(About, Returns[Spans]):
     """The spans of a conversation and its children that changed after a cursor."""
 
@@ -58,4 +65,12 @@ class ReadSpan(About, Returns[SpanDetail]):
     span: EntryId
 
 
-TraceQuery = ReadTrace | ReadSpan
+class ExportTrace(About, Returns[OtlpSpans]):
+    """Paged like `ReadTrace`. What a fork inherited is left out, so that it counts once."""
+
+    type: Literal["export_trace"] = "export_trace"
+    after: int = Field(default=0, ge=0, lt=2**63)
+    content: bool = False
+
+
+TraceQuery = ReadTrace | ReadSpan | ExportTrace
