@@ -74,7 +74,7 @@ class Reply:
 
 
 class Stream:
-    """Any event stream. A frame is a `Gate`, a JSON object, or the text of a data line."""
+    """Any event stream. A frame is a `Gate`, a JSON object, a data line's text, or raw bytes."""
 
     def __init__(self, *frames):
         self._frames = frames
@@ -158,6 +158,8 @@ class ModelServer:
                         server._gates.append(frame)
                         frame.reached.set()
                         frame.wait()
+                    elif isinstance(frame, bytes):
+                        self.wfile.write(frame)
                     elif isinstance(frame, str):
                         self.wfile.write(f"data: {frame}\n\n".encode())
                     else:

@@ -1,5 +1,6 @@
 """One model call: streaming it to the operator, and recording what it proposes."""
 
+import json
 import time
 from dataclasses import dataclass, field
 
@@ -145,6 +146,8 @@ def _make_storable(response: m.ModelResponse) -> None:
             part.tool_name = well_formed(part.tool_name)
             if isinstance(part.args, str):
                 part.args = well_formed(part.args)
+            elif part.args:
+                part.args = json.loads(well_formed(json.dumps(part.args, ensure_ascii=False)))
 
 
 def _arguments(part: m.ToolCallPart) -> JsonObject | None:

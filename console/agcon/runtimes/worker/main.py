@@ -7,6 +7,7 @@ import pkgutil
 import sys
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 from agcon.model.agents import Agent
@@ -20,6 +21,8 @@ from agcon.runtimes.transport.jsonrpc import LINE_BYTES, Peer
 from agcon.runtimes.worker import wire
 
 PULSE_SECONDS = 0.25
+THREADS = 64
+"""Python's default follows the cores, so a few slow searches would hold up every conversation."""
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 """At Python's 700, a quarter of the time to import an SDK goes on finding no garbage."""
 
@@ -122,6 +125,7 @@ async def _serve(engine_name: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     loop = asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(THREADS))
     reader = asyncio.StreamReader(LINE_BYTES)
     await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), incoming)
     transport, protocol = await loop.connect_write_pipe(

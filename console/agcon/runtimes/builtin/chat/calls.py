@@ -66,6 +66,7 @@ class Calls:
                 "extra_content": call.extra,
             }
             for index, call in enumerate(self._calls)
+            if not (index and _is_echo(call, self._calls[index - 1]))
         ]
 
     def _latest_like(self, piece: _Piece) -> _Piece | None:
@@ -100,13 +101,18 @@ def _starts_another(call: _Piece, piece: _Piece) -> bool:
     if not (announced or piece.opens):
         return False
     if not call.is_whole:  # It was cut off if a fresh start follows.
-        fresh = piece.is_whole or (other_id and not piece.arguments)
+        has_content = piece.is_whole and piece.arguments.strip() != "{}"  # As in `find -exec`.
+        fresh = has_content or (other_id and not piece.arguments)
         return announced and fresh and bool(call.arguments or other_id)
-    if not piece.opens:
-        return other_id
     if announced or other_id:
         return True
     return "{}" not in (call.arguments.strip(), piece.arguments.strip()) and not _same(call, piece)
+
+
+def _is_echo(call: _Piece, before: _Piece) -> bool:
+    """The name said once more after the arguments, with nothing following."""
+    alike = (call.index, call.name) == (before.index, before.name)
+    return alike and not (call.id or call.arguments)
 
 
 def _same(call: _Piece, piece: _Piece) -> bool:
