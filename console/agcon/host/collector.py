@@ -47,6 +47,7 @@ class Collector:
         self._unsent: dict[ConversationId, _Unsent] = {}
         self._task: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
+        self._overflowed = False
 
     def stored(self, records: Sequence[Record], roots: Sequence[Summary]) -> None:
         for root in roots:
@@ -55,6 +56,7 @@ class Collector:
             unsent.environment = self._journal.environment(root.id) or unsent.environment
         while len(self._unsent) > MOST_CONVERSATIONS:
             del self._unsent[next(iter(self._unsent))]
+            self._overflowed = True
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._send_all())
 
@@ -77,11 +79,16 @@ class Collector:
             pause = GATHER_SECONDS if delivered else min(pause * 2, LONGEST_PAUSE_SECONDS)
 
     async def _round(self) -> bool:
+        overflowed, self._overflowed = self._overflowed, False
         try:
             if (keys := self._settings.keys().otlp) is None:
                 self._unsent.clear()
                 self.problem = None
                 return True
+            if overflowed:
+                log.warning(
+                    "OTLP: Too many conversations wait. The oldest ones' spans are dropped."
+                )
             for root, unsent in list(self._unsent.items()):
                 try:
                     await self._send(keys, root, unsent)
