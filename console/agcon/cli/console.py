@@ -20,5 +20,4 @@ def _open(args: Namespace, *, demo: bool) -> int:
         raise UsageError("The console needs a terminal. For scripts, see `agcon --help`.")
     from agcon.ui.app import run_console
 
-    run_console(agent=args.agent, workspace=workspace_of(args), demo=demo)
-    return 0
+    return run_console(agent=args.agent, workspace=workspace_of(args), demo=demo)

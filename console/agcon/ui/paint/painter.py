@@ -13,7 +13,7 @@ from rich.text import Text
 from textual.strip import Strip
 
 from agcon.model.text import inert
-from agcon.ui.paint.pieces import Code, Line, Patch, Piece, Prose, Span, Words
+from agcon.ui.paint.pieces import PIECE_LINES, Code, Line, Patch, Piece, Prose, Span, Words
 from agcon.ui.paint.themes import Theme, themes
 
 PIECES_KEPT = 1_000
@@ -57,14 +57,21 @@ class Painter:
             case Words():
                 yield from self._wrapped(_text(piece.spans), width)
             case Code():
-                source = inert(piece.text).expandtabs(TAB_CELLS)
-                syntax = Syntax("", piece.language, theme=self._code_theme)
-                for row in syntax.highlight(source).split(allow_blank=True)[: _lines(source)]:
-                    yield from self._folded(row, width, "code")
+                yield from self._code(piece, width)
             case Patch():
                 for text in inert(piece.text).expandtabs(TAB_CELLS).split("\n"):
                     style = next((s for start, s in _PATCH_STYLES if text.startswith(start)), "")
                     yield from self._folded(Text(text), width, style)
+
+    def _code(self, piece: Code, width: int) -> Iterator[list[Segment]]:
+        source = inert(piece.text).expandtabs(TAB_CELLS)
+        lit = Syntax("", piece.language, theme=self._code_theme).highlight(source)
+        cells = max(len(str(piece.number + PIECE_LINES)), 5) + 1 if piece.number else 0
+        for offset, text in enumerate(lit.split(allow_blank=True)[: source.count("\n") + 1]):
+            label = f"{piece.number + offset} " if piece.number else ""
+            for row in self._folded(text, max(width - cells, 1), piece.fill):
+                yield [Segment(label.rjust(cells), self.style("muted")), *row]
+                label = ""
 
     def _line(self, piece: Line, width: int) -> Strip:
         left, right = (_text(_flat(side)) for side in (piece.left, piece.right))
@@ -109,7 +116,3 @@ def _text(spans: Iterable[Span]) -> Text:
 
 def _flat(spans: Iterable[Span]) -> Iterator[Span]:
     return ((text.replace("\n", "⏎").replace("\t", " "), style) for text, style in spans)
-
-
-def _lines(text: str) -> int:
-    return text.count("\n") + 1

@@ -52,6 +52,9 @@ class Code:
     text: str
     language: str
     margin: Span = NO_MARGIN
+    fill: str = "code"
+    number: int | None = None
+    """Of its first line, if lines are numbered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +79,6 @@ def words(*spans: Span, margin: Span = NO_MARGIN) -> Words:
 
 def plain(text: str, style: str = "", margin: Span = NO_MARGIN) -> list[Piece]:
     return [Words(((part, style),), margin) for part in portions(text)]
-
-
-def code(text: str, language: str, margin: Span = NO_MARGIN) -> list[Piece]:
-    return [Code(part, language, margin) for part in portions(text)]
 
 
 def patch(text: str, margin: Span = NO_MARGIN) -> list[Piece]:

@@ -33,7 +33,9 @@ def entry_pieces(entry: Entry, *, unfolded: bool) -> list[Piece]:
         case RepairEntry(repair=repair):
             undone = (" Undone.", "bold") if entry.undone else ("", "")
             pieces: list[Piece] = [words(("✎ ", "warning"), (_REPAIRS[repair.kind], ""), undone)]
-            return pieces + (plain(repair.text, "muted", INDENT) if repair.text and unfolded else [])
+            return pieces + (
+                plain(repair.text, "muted", INDENT) if repair.text and unfolded else []
+            )
         case MarkEntry(event=ev.HandedOff(source=source, target=target)):
             return [words((f"⇢ {source} handed off to ", "muted"), (target, "speaker"))]
         case MarkEntry(event=ev.Noted(text=text, level=level)):
@@ -60,7 +62,9 @@ def _item(entry: ItemEntry) -> list[Piece]:
     if item.kind == "stalled" and entry.decision is None:
         return []
     if item.kind not in ("approval", "unknown_outcome", "handoff") and entry.ended_at:
-        pieces = plain(item.title, "error" if item.kind == "failed" else "warning", ("! ", "urgent"))
+        pieces = plain(
+            item.title, "error" if item.kind == "failed" else "warning", ("! ", "urgent")
+        )
     if decision := entry.decision:
         who = f" by {entry.decided_by}" if entry.decided_by else ""
         said = f": {one_line(decision.text)}" if decision.text else ""

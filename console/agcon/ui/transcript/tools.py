@@ -1,14 +1,12 @@
 """A tool call in the transcript: one row, and its arguments and output when it is unfolded."""
 
-import json
-
-from agcon.model.base import JsonObject
 from agcon.model.entries import ToolEntry
 from agcon.model.summary import Summary
-from agcon.model.text import as_a_terminal_leaves_it, in_full, one_line
+from agcon.model.text import as_a_terminal_leaves_it, one_line
 from agcon.model.values import ToolOutcome
 from agcon.ui.paint import figures
-from agcon.ui.paint.pieces import NO_MARGIN, Piece, Span, line, patch, plain, portions, words
+from agcon.ui.paint.items import argument_pieces, as_text
+from agcon.ui.paint.pieces import Piece, Span, line, patch, plain, words
 
 MARGIN = ("  │ ", "line")
 TAIL_LINES = 3
@@ -46,7 +44,7 @@ def tool_pieces(entry: ToolEntry, state: tuple[Span, str], *, unfolded: bool) ->
     counts = figures.line_counts(sum(d.added for d in diffs), sum(d.removed for d in diffs))
     title = call.title
     if entry.edited_arguments is not None:
-        title = f"(edited) {' '.join(map(_as_text, entry.edited_arguments.values()))}"
+        title = f"(edited) {' '.join(map(as_text, entry.edited_arguments.values()))}"
     pieces: list[Piece] = [
         line(
             mark,
@@ -67,19 +65,5 @@ def tool_pieces(entry: ToolEntry, state: tuple[Span, str], *, unfolded: bool) ->
     if output.strip():
         pieces += plain(as_a_terminal_leaves_it(output).rstrip(), margin=MARGIN)
     if result and result.output_file:
-        pieces.append(words(("o", "key"), (" opens all of the output", "muted"), margin=MARGIN))
+        pieces.append(words(("O", "key"), (" opens all of the output", "muted"), margin=MARGIN))
     return pieces
-
-
-def argument_pieces(arguments: JsonObject, margin: Span = NO_MARGIN) -> list[Piece]:
-    """Every argument, with nothing in it able to hide."""
-    pieces: list[Piece] = []
-    for name, value in arguments.items():
-        first, *rest = portions(in_full(_as_text(value)))
-        pieces.append(words((f"{in_full(name)}: ", "muted"), (first, ""), margin=margin))
-        pieces += [words((part, ""), margin=margin) for part in rest]
-    return pieces
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

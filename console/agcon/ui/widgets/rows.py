@@ -65,6 +65,10 @@ class RowList(Canvas, Generic[T], can_focus=True):
     def current(self) -> T | None:
         return None if self.cursor is None else self.rows[self.cursor]
 
+    @property
+    def is_filtering(self) -> bool:
+        return self._typing or bool(self.needle)
+
     def show(self, rows: Sequence[T]) -> None:
         current, before, self._all = self.current, self.cursor, rows
         needle = self.needle.casefold()
@@ -189,7 +193,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
 
     def _subtitle(self, height: int) -> str:
         parts = [self.footnote]
-        if self.needle or self._typing:
+        if self.is_filtering:
             parts.append(f"/{self.needle}{'▏' * self._typing}")
         if len(self.rows) > height:
             parts.append(f"{(self.cursor or 0) + 1:,}/{len(self.rows):,}")

@@ -1,0 +1,134 @@
+"""Settling an inbox item."""
+
+import json
+
+from agcon.model.errors import UsageError
+from agcon.model.inbox import Decision, Item
+from agcon.model.summary import Summary
+from agcon.model.text import inert
+from agcon.protocol import commands as c
+from agcon.ui.actions import caps, handoffs, repairs, turns
+from agcon.ui.actions.choices import KIND_NAMES, Offer
+from agcon.ui.actions.context import Context
+from agcon.ui.dialogs.prompt import Prompt
+from agcon.ui.dialogs.reader import Confirmation, Reader
+from agcon.ui.paint.items import background, essentials
+from agcon.ui.paint.pieces import BLANK, Piece, plain
+
+_ASKS_FOR = {
+    "deny": "Why not? The agent is told.",
+    "reply": "Your answer",
+    "done": "What was its result? The agent is told this in its place.",
+    "failed": "What went wrong? The agent is told this in its place.",
+    "steer": "What should the agent do differently?",
+    "resume": "A note for the agent",
+}
+_WARNINGS = {
+    "rerun": "It may have had its effect already. Running it again may repeat that.",
+    "kill": "Its process and all that it started are ended.",
+}
+
+
+async def answer(context: Context, item: Item, offer: Offer, *, seen_whole: bool) -> None:
+    """`seen_whole` says that the screen showed all that an approval would let run."""
+    match offer.action, offer.manner:
+        case "allow", _ if not seen_whole:
+            whole = Confirmation("Allow this?", essentials(item), "allow", must_be_read=True)
+            if await context.ask(whole):
+                await context.settle(item, Decision(action="allow"))
+        case "always", _:
+            await _always(context, item, seen_whole=seen_whole)
+        case "edit", _ if item.kind == "approval":
+            await _edit_arguments(context, item)
+        case "drop" | "edit" | "rewind" | "compact" | "trim" as kind, _:
+            await repairs.for_item(context, item, kind)
+        case "redirect", "by_model":
+            await handoffs.switch_model(context, item)
+        case "redirect", _:
+            await handoffs.hand_off(context, item)
+        case "accept", "with_text":
+            await handoffs.accept_with_brief(context, item)
+        case "raise", _:
+            await caps.set_caps(context, item)
+        case "rerun" | "kill", _:
+            await _confirm(context, item, offer)
+        case "stop", _:
+            if await turns.agrees_to_stop(context):
+                await context.settle(item, Decision(action="stop"))
+        case "reply" | "done" | "failed" | "steer", _:
+            await _with_text(context, item, offer)
+        case _, "with_text":
+            await _with_text(context, item, offer)
+        case _:
+            forced = await turns.agrees_to_force(context, item.conversation, offer.action)
+            if forced is not None:
+                await context.settle(item, Decision(action=offer.action, force=forced))
+
+
+async def read_item(context: Context, item: Item) -> None:
+    await context.ask(Reader(KIND_NAMES[item.kind], await _dossier(context, item)))
+
+
+async def _dossier(context: Context, item: Item) -> list[Piece]:
+    evidence = await context.desk.link.call(c.Inspect(item=item.id))
+    return [*essentials(item), *background(item, evidence, brief=False)]
+
+
+async def _confirm(context: Context, item: Item, offer: Offer) -> None:
+    about = [*plain(_WARNINGS[offer.action], "warning"), BLANK, *await _dossier(context, item)]
+    if await context.ask(Confirmation(f"{offer.label.capitalize()}?", about, offer.label)):
+        await context.settle(item, Decision(action=offer.action))
+        context.desk.evidence.hurry()
+
+
+async def _with_text(context: Context, item: Item, offer: Offer) -> None:
+    if (forced := await turns.agrees_to_force(context, item.conversation, offer.action)) is None:
+        return
+
+    async def settle(text: str) -> Summary:
+        decision = Decision(action=offer.action, text=text.strip() or None, force=forced)
+        if decision.text is None and offer.action in ("reply", "steer"):
+            raise UsageError("Type something first.")
+        return await context.settle(item, decision)
+
+    await context.ask(Prompt(_ASKS_FOR[offer.action], essentials(item), offer.label, settle))
+
+
+async def _always(context: Context, item: Item, *, seen_whole: bool) -> None:
+    whole = Confirmation("Always allow this?", essentials(item), "go on", must_be_read=True)
+    if not seen_whole and not await context.ask(whole):
+        return
+
+    async def grant(pattern: str) -> Summary:
+        decision = Decision(action="always", pattern=pattern.strip() or None)
+        return await context.settle(item, decision)
+
+    how = (
+        "Press Enter to allow exactly these arguments for the rest of this conversation, or "
+        "widen it with a pattern, such as `kubectl get *` or `logs/*`."
+    )
+    about = [*plain(how, "muted"), BLANK, *essentials(item)]
+    await context.ask(Prompt("Always allow", about, "allow", grant))
+
+
+async def _edit_arguments(context: Context, item: Item) -> None:
+    """A lone text, such as a command, is edited as it is. Anything else is edited as JSON."""
+    arguments = item.arguments or {}
+    lone = next(iter(arguments)) if len(arguments) == 1 else None
+    value = arguments[lone] if lone else None
+    as_is = isinstance(value, str) and inert(value) == value
+    as_json = json.dumps(arguments, indent=2, ensure_ascii=False)
+    if inert(as_json) != as_json:
+        as_json = json.dumps(arguments, indent=2)
+
+    async def allow(text: str) -> Summary:
+        try:
+            edited = {lone: text} if as_is else json.loads(text)
+        except ValueError as error:
+            raise UsageError(f"That is not JSON: {error}.") from None
+        if not isinstance(edited, dict):
+            raise UsageError("The arguments are a JSON object, in braces.")
+        return await context.settle(item, Decision(action="edit", arguments=edited))
+
+    title = f"Edit the {lone if as_is else 'arguments'} of {item.tool}"
+    await context.ask(Prompt(title, [], "allow", allow, str(value) if as_is else as_json))

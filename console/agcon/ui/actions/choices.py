@@ -1,0 +1,69 @@
+"""The key and the words for each action of an inbox item."""
+
+from typing import Literal, NamedTuple
+
+from agcon.model.agents import Capabilities
+from agcon.model.inbox import Action, Item, ItemKind
+
+Manner = Literal["plain", "with_text", "by_model"]
+
+
+class Offer(NamedTuple):
+    key: str
+    label: str
+    action: Action
+    manner: Manner = "plain"
+
+
+KIND_NAMES: dict[ItemKind, str] = {
+    "approval": "Approve",
+    "question": "Question",
+    "unknown_outcome": "Outcome unknown",
+    "interrupted": "Interrupted",
+    "failed": "Failed",
+    "handoff": "Handoff",
+    "budget": "Budget",
+    "loop": "Loop",
+    "stalled": "Stalled",
+    "rate_limited": "Rate limited",
+    "refused_history": "History refused",
+    "context_full": "Context full",
+}
+OFFERS = (
+    Offer("y", "allow", "allow"),
+    Offer("a", "always", "always"),
+    Offer("y", "accept", "accept"),
+    Offer("e", "edit the brief", "accept", "with_text"),
+    Offer("y", "go on", "continue"),
+    Offer("n", "deny", "deny"),
+    Offer("N", "deny and say why", "deny", "with_text"),
+    Offer("a", "answer", "reply"),
+    Offer("r", "rerun", "rerun"),
+    Offer("d", "done", "done"),
+    Offer("m", "mark failed", "failed"),
+    Offer("r", "resume", "resume"),
+    Offer("s", "resume with a note", "resume", "with_text"),
+    Offer("d", "dismiss", "dismiss"),
+    Offer("b", "raise the cap", "raise"),
+    Offer("s", "steer", "steer"),
+    Offer("w", "wait", "wait"),
+    Offer("c", "compact", "compact"),
+    Offer("t", "trim", "trim"),
+    Offer("d", "drop", "drop"),
+    Offer("e", "edit", "edit"),
+    Offer("w", "rewind", "rewind"),
+    Offer("r", "retry", "retry"),
+    Offer("K", "end its process", "kill"),
+    Offer("h", "hand off", "redirect"),
+    Offer("M", "switch model", "redirect", "by_model"),
+    Offer("x", "stop", "stop"),
+)
+
+
+def offers(item: Item, can: Capabilities) -> list[Offer]:
+    switches = can.switches_model and item.kind != "handoff"
+    return [
+        offer
+        for offer in OFFERS
+        if offer.action in item.actions and (offer.manner != "by_model" or switches)
+    ]

@@ -1,0 +1,89 @@
+"""The conversation pane: the transcript, the item that waits, the status, and the composer."""
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from agcon.model.errors import AgconError
+from agcon.ui.actions.choices import offers
+from agcon.ui.paint.pieces import Hint, words
+from agcon.ui.panes.card import Card
+from agcon.ui.panes.composer import Composer
+from agcon.ui.panes.status import status_rows, welcome
+from agcon.ui.state.desk import Blank, Desk, Target
+from agcon.ui.transcript.view import Transcript
+from agcon.ui.widgets.canvas import Label, caption
+
+_HINTS = {
+    "running": "Enter steers the running turn",
+    "waiting": "Enter queues a message until it goes on",
+    "pending": "Resume or stop it first",
+    "unknown": "Resume or stop it first",
+}
+
+
+class ConversationPane(Vertical):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.transcript, self.card, self.composer = Transcript(), Card(), Composer()
+        self._desk = desk
+        self._frame, self._status, self._refusal = Vertical(id="talk"), Label(), Label(id="refusal")
+        self._target: Target | None = None
+
+    def compose(self) -> ComposeResult:
+        with self._frame:
+            yield from (self.transcript, self.card, self._status)
+        yield from (self._refusal, self.composer)
+
+    def show(self, *, item_keys_act: bool) -> None:
+        desk, summary = self._desk, self._desk.summary
+        self.address()
+        caption(self._frame, title="1 Conversation" + (f" · {summary.title}" if summary else ""))
+        if desk.opened:
+            self.transcript.show(desk.opened.reading, summary)
+        else:
+            agent = desk.roster.get(desk.blank.agent) if desk.blank else None
+            self.transcript.show_text(welcome(agent, desk.workspace))
+        rows = status_rows(summary, desk.roster, live=desk.link.is_live) if summary else []
+        if desk.opened and (problem := desk.opened.reading.pages.problem):
+            rows.append(words((problem, "error")))
+        self._status.show(*rows)
+        keys: list[Hint] = [("^g", "to answer")]
+        if (item := desk.aim.item) and item_keys_act:
+            keys = [offer[:2] for offer in offers(item, desk.capabilities(item.agent))]
+        others = len(summary.inbox) - 1 if summary else 0
+        self.card.show(item, desk.evidence.value, keys, others)
+        self.on_transcript_scrolled()
+
+    def address(self) -> None:
+        """Point the composer at the conversation on screen."""
+        desk, before = self._desk, self._target
+        self._target = target = desk.target
+        same = isinstance(before, Blank) and before.became == target
+        if target != before and not same:
+            self._refusal.show()
+        hint = _HINTS.get(desk.summary.state, "") if desk.summary else ""
+        if hint == _HINTS["running"] and not desk.capabilities(desk.agent_id).steers:
+            hint = "Enter queues a message for the next turn"
+        self.composer.address(target, desk.agent_id, hint, same=same)
+
+    def on_transcript_scrolled(self) -> None:
+        unseen = self.transcript.unseen_lines
+        where = "" if unseen is None else f"↓ {unseen:,} new · G end" if unseen else "G end"
+        caption(self._frame, subtitle=where)
+
+    def on_text_area_changed(self) -> None:
+        if len(self.composer.text) == 1:
+            self._desk.warm()
+
+    def on_composer_sent(self, message: Composer.Sent) -> None:
+        self._refusal.show()
+        self.transcript.action_end()
+        self.run_worker(self._send(message.target, message.text))
+
+    async def _send(self, target: Target, text: str) -> None:
+        try:
+            await self._desk.send(target, text)
+        except AgconError as error:
+            became = target.became if isinstance(target, Blank) else None
+            self.composer.give_back(became or target, text)
+            self._refusal.show(words(("Not sent. ", "alarm"), (str(error), "error")))

@@ -1,0 +1,76 @@
+"""The real console on a real host, driven by keys and read from its screen."""
+
+import contextlib
+
+from textual import events
+from textual.keys import _character_to_key
+
+from agcon.ui.app import Console, Opening
+from tests.support.waiting import eventually
+
+WIDE, NARROW = (160, 48), (80, 24)
+
+
+class Operator:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    @property
+    def screen(self):
+        """The text of the topmost screen."""
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    def text_of(self, widget):
+        return "\n".join(widget.render_line(y).text for y in range(widget.size.height))
+
+    @property
+    def deck(self):
+        return self.app.main.deck
+
+    def press(self, *keys):
+        """All at once, as a terminal delivers keys that were typed quickly."""
+        for key in keys:
+            character = key if len(key) == 1 else None
+            self.app.post_message(
+                events.Key(_character_to_key(key) if character else key, character)
+            )
+
+    def type(self, text):
+        self.press(*text)
+
+    def paste(self, text):
+        self.app.post_message(events.Paste(text))
+
+    def send(self, text):
+        self.press(*text, "enter")
+
+    async def until(self, condition):
+        return await eventually(condition, lambda: f"\n{self.screen}")
+
+    async def sees(self, *texts, within=None):
+        def shown():
+            text = self.text_of(within) if within else self.screen
+            return all(one in text for one in texts)
+
+        await self.until(shown)
+
+    async def no_longer_sees(self, text):
+        await self.until(lambda: text not in self.screen)
+
+    async def act(self, *keys):
+        """Press keys once the action before has ended, as a person would."""
+        await self.until(lambda: self.app.screen is not self.app.main or not self.app.main._acting)
+        self.press(*keys)
+
+    async def is_told(self, text):
+        await eventually(
+            lambda: any(text in notice.message for notice in self.app._notifications),
+            lambda: [notice.message for notice in self.app._notifications],
+        )
+
+
+@contextlib.asynccontextmanager
+async def console(agcon, size=WIDE, **opening):
+    app = Console(agcon.home, Opening(workspace=str(agcon.workspace), **opening))
+    async with app.run_test(size=size) as pilot:
+        yield Operator(app, pilot)
