@@ -95,6 +95,10 @@ class Roster:
             for one in settings.agents.values()
         ]
 
+    def key_variables(self, environment: Environment) -> frozenset[str]:
+        agents = self.everyone(environment)
+        return frozenset(name for one in agents for name in one.runtime.key_variables(one.agent))
+
     def of(self, live: Live, agent: AgentId | None = None, model: str | None = None) -> Binding:
         """The conversation's agent, or another one as it would be in this conversation."""
         agent = agent or live.state.agent

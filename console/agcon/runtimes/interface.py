@@ -44,6 +44,8 @@ class Assignment(Frozen):
     """A folder of this conversation's own, for large output. It may not exist yet."""
     environment: Environment = Field(repr=False)
     """The caller's. Never store it, and never fall back on `os.environ`."""
+    key_variables: frozenset[str] = frozenset()
+    """Those of its variables that hold a key of any agent in the settings."""
     checkpoint: JsonObject | None
     open_calls: tuple[OpenCall, ...]
     """Calls from an earlier run of this execution that still need a result."""
@@ -168,6 +170,10 @@ class Runtime(ABC):
     def check(self, agent: Agent, environment: Environment) -> None:
         """Raise `SettingsError` if a key or a program is missing. It has to be quick."""
         return
+
+    def key_variables(self, agent: Agent) -> set[str]:
+        """The variables that may hold this agent's key. Built-in commands never inherit them."""
+        return set()
 
     def model(self, agent: Agent) -> str | None:
         """The model's name as calls are priced under it, if the settings tell."""

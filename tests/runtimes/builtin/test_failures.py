@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from tests.runtimes.builtin.wires import WIRES, Thought
+from tests.runtimes.builtin.wires import WIRES
+from tests.runtimes.builtin.wires.wire import Thought
 from tests.support.model_server import Refusal, Reply, Stream, chunk, shell
 
 UPSTREAM = json.dumps({"error": {"message": "prompt is too long: 9 tokens > 8 maximum"}})

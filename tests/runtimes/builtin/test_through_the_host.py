@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from tests.runtimes.builtin.bench import told
-from tests.runtimes.builtin.wires import KEY, WIRES, Thought
+from tests.runtimes.builtin.wires import WIRES
+from tests.runtimes.builtin.wires.wire import KEY, Thought
 from tests.support.model_server import Gate, Reply, shell
 from tests.support.rig import is_alive
 from tests.support.waiting import until
@@ -26,6 +27,16 @@ def test_each_caller_uses_its_own_key_and_the_worker_holds_none(agcon, model, mo
     assert [h["Authorization"] for h in model.headers] == ["Bearer first-key", "Bearer second-key"]
     (worker,) = agcon.host().children()
     assert "MY_KEY" not in worker.environ()
+
+
+def test_a_command_does_not_inherit_another_agents_key(agcon, model, monkeypatch):
+    agcon.configure(a={"approval": "auto"}, b={"api_key_env": "ITS_KEY"})
+    monkeypatch.setenv("ITS_KEY", "secret")
+    model.script(Reply(shell("echo ${ITS_KEY-unset}")), Reply("Done."))
+
+    agcon("run", "go")
+
+    assert model.sent("tool") == ["unset\n"]
 
 
 def test_a_handoff_carries_the_history_to_another_provider(agcon, model, monkeypatch):

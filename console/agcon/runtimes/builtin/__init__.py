@@ -27,6 +27,9 @@ class BuiltinRuntime(WorkerRuntime):
     def check(self, agent: Agent, environment: Environment) -> None:
         BuiltinSettings.model_validate(agent.settings).endpoint(agent.id, environment)
 
+    def key_variables(self, agent: Agent) -> set[str]:
+        return BuiltinSettings.model_validate(agent.settings).key_variables
+
     def model(self, agent: Agent) -> str:
         return BuiltinSettings.model_validate(agent.settings).model
 

@@ -24,7 +24,7 @@ PULSE_SECONDS = 0.25
 THREADS = 64
 """Python's default follows the cores, so a few slow searches would hold up every conversation."""
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
-"""At Python's 700, a quarter of the time to import an SDK goes on finding no garbage."""
+"""Importing an SDK makes many objects and little garbage. This halves the time spent looking."""
 
 
 class Engine(Protocol):

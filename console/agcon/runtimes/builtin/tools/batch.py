@@ -34,6 +34,7 @@ class Batch:
         self._turn, self._places = turn, world.environments
         environment = turn.assignment.environment
         self._paths = Paths(Path(self._places[WORKSPACE].directory), environment)
+        withheld = turn.assignment.key_variables.union(withheld)
         self._environment = {k: v for k, v in environment.items() if k not in withheld}
 
     async def run(self, calls: Sequence[OpenCall]) -> Paused | HandOff | None:
