@@ -57,7 +57,8 @@ async def end_all(commands: Sequence[Process]) -> None:
     for blow in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         if not doomed:
             return
-        for process in doomed:
+        # Parents first: a script that saw its child die would go on to its next line.
+        for process in sorted(doomed, key=lambda one: (one.create_time(), one.pid)):
             with contextlib.suppress(psutil.Error):
                 process.send_signal(blow)
         await _until_gone(doomed)

@@ -159,6 +159,16 @@ async def test_a_background_job_outlives_its_call_and_can_still_be_ended(bench, 
     assert not sleepers(bench)
 
 
+async def test_an_ended_script_does_not_go_on_to_its_next_line(bench):
+    running = asyncio.create_task(bench.use(*[shell("sleep 600; : > effects")] * 10))
+    await eventually(lambda: len(sleepers(bench)) == 10)
+
+    await processes.end_all(bench.state.turn.processes)
+
+    assert {result.output for result in await running} == {"[ended by a signal: Terminated]"}
+    assert not (bench.workspace / "effects").exists()
+
+
 async def test_a_later_user_of_a_recorded_pid_is_left_alone(bench):
     await bench.use(shell("sleep 600 &"))
     (real,) = bench.state.turn.processes
