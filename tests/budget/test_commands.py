@@ -57,6 +57,16 @@ def test_a_report_that_cannot_be_made_says_why(agcon, flags, named):
     assert named in agcon.error("usage", *flags, status=2)
 
 
+def test_a_count_that_cannot_be_true_is_unknown(agcon, model):
+    count = 10**30
+    usage = {"prompt_tokens": count, "completion_tokens": 1, "total_tokens": count + 1}
+    model.script(Reply("Done.", usage=usage))
+
+    total = agcon("usage", agcon("run", "go")["id"])["total"]
+
+    assert (total["unmetered_calls"], total["input_tokens"], total["cost_usd"]) == (1, None, None)
+
+
 def test_each_cap_warns_once_at_four_fifths(agcon, model):
     agcon.configure(a={"approval": "auto", "budget": {"model_calls": 5}})
     model.script(*(Reply(shell(f"echo {number}")) for number in range(8)), Reply("Done."))

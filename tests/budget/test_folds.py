@@ -5,12 +5,13 @@ from decimal import Decimal
 import pytest
 from pydantic import ValidationError
 
+from agcon.host.prices import believable
 from agcon.model import events as ev
 from agcon.model.agents import Capabilities
 from agcon.model.conversation import Conversation
 from agcon.model.days import Calendar
 from agcon.model.spending import Burn, why_soft
-from agcon.model.usage import Caps, Usage
+from agcon.model.usage import Caps, Tokens, Usage
 from agcon.store import ledger, log, schema, snapshots, sums
 from agcon.store.reports import Report
 from tests.trace.story import Story
@@ -126,6 +127,12 @@ def test_money_adds_up_exactly_and_a_repeated_end_counts_once(story, stored):
     story.end()
 
     assert str(rows(stored(story), "agent")["a"].cost_usd) == "100.0"
+
+
+def test_a_negative_report_lowers_no_total():
+    end = believable(ev.ModelCallEnded(id="call", tokens=Tokens(input=-1), cost=Decimal(-5)))
+
+    assert (end.tokens, end.cost) == (None, None)
 
 
 def test_working_time_is_shared_out_by_model_and_by_day(stored):

@@ -62,9 +62,8 @@ async def seconds(client, query):
 
 
 def report(name, samples):
-    print(
-        f"{name}: median {statistics.median(samples) * 1e3:.1f} ms, worst {max(samples) * 1e3:.0f} ms"
-    )
+    median, worst = statistics.median(samples) * 1e3, max(samples) * 1e3
+    print(f"{name}: median {median:.1f} ms, worst {worst:.0f} ms")
 
 
 async def measure(home, call):

@@ -15,6 +15,7 @@ def sections(detail):
 
 
 def test_the_waterfall_and_the_details_of_a_turn(agcon, model):
+    agcon.configure(a={"instructions": "Be brief."})
     model.script(Reply(Reasoning("Hm."), "Looking.", shell("echo one")), Reply("Found."))
     edit = '{"command": "printf \'two\\\\033[2J\'"}'
     done = agcon.answer(agcon("run", "look [/x]", status=3), "edit", "--arguments", edit)
@@ -40,6 +41,7 @@ def test_the_waterfall_and_the_details_of_a_turn(agcon, model):
     }
     assert "echo one" in detail(tool)["Arguments as proposed"]
     assert detail(wait)["Decision"].startswith("edit (by ")
+    assert agcon("trace", done["id"], call["id"])["sent"]["instructions"] == "Be brief."
     printed = agcon.cli("trace", done["id"], tool["id"]).out
     assert "Result:\ntwo" in printed
     assert "\x1b" not in printed

@@ -5,14 +5,18 @@ import contextlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from agcon.config.schema import FileKeys
+from agcon.host import collector as sending
 from agcon.model.otlp import otlp_request, otlp_span
 from agcon.model.otlp_binary import as_protobuf
 from agcon.model.trace import Trace
+from agcon.protocol.traces import OtlpSpans
 from tests.support.model_server import Reply, call, shell
 from tests.support.rig import is_alive
 from tests.support.waiting import until
@@ -249,3 +253,23 @@ def test_the_host_stops_although_its_collector_hangs(agcon, model, collector):
     agcon("host", "stop")
 
     until(lambda: not is_alive(host))
+
+
+async def test_what_waits_for_a_collector_is_bounded(caplog):
+    settings = SimpleNamespace(keys=lambda: FileKeys(otlp={"endpoint": "http://127.0.0.1:1"}))
+    asked = []
+
+    async def load(conversation):
+        asked.append(conversation)
+
+    async def export(*_, **__):
+        return OtlpSpans(spans=(), cursor=0, more=False)
+
+    journal = SimpleNamespace(environment=lambda _: None, load=load)
+    sender = sending.Collector(settings, journal, SimpleNamespace(export=export))
+    for number in range(sending.MOST_CONVERSATIONS + 50):
+        sender.stored(Story().log, [SimpleNamespace(id=f"c{number}")])
+    await sender.close()
+
+    assert (len(asked), asked[0]) == (sending.MOST_CONVERSATIONS, "c50")
+    assert "dropped" in caplog.text

@@ -93,6 +93,8 @@ def _print_detail(detail: SpanDetail) -> None:
     if detail.more_output:
         print("(This is only a part of the output.)")
     if detail.sent:
+        if instructions := inert(detail.sent.instructions).rstrip():
+            print(f"\nInstructions, as the settings have them now:\n{instructions}")
         print("\nSent to the model" + (" (the newest part):" if detail.sent.earlier else ":"))
         for line in detail.sent.lines:
             print(f"[{one_line(f'{line.role} {line.label}', 400)}]\n{inert(line.text).rstrip()}")

@@ -6,9 +6,12 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from agcon.config.schema import Price
+from agcon.model.events import ModelCallEnded
 from agcon.model.usage import Tokens
 
 _MILLION = 1_000_000
+_MOST_TOKENS_A_CALL = 10**10
+_MOST_USD_A_CALL = 10**6
 _LISTED_PROVIDERS = ("openai", "anthropic", "google")
 
 
@@ -39,6 +42,15 @@ class Prices:
 
     def _own_price(self, model: str) -> Price | None:
         return self._own.get(model) or self._own.get(model.partition(":")[2])
+
+
+def believable(end: ModelCallEnded) -> ModelCallEnded:
+    """A figure that cannot be true is unknown. Added up, it would lower or break every total."""
+    if end.tokens and not all(0 <= count <= _MOST_TOKENS_A_CALL for _, count in end.tokens):
+        end = end.model_copy(update={"tokens": None})
+    if end.cost is not None and not 0 <= end.cost <= _MOST_USD_A_CALL:
+        end = end.model_copy(update={"cost": None})
+    return end
 
 
 def _listed(model: str, tokens: Tokens) -> Quote | None:

@@ -30,7 +30,8 @@ SENT_ENTRIES = 200
 _NEARBY_ENTRIES = 200
 
 
-def read(db: Connection, span: Span, reads_history: bool) -> SpanDetail:
+def read(db: Connection, span: Span, instructions: str | None) -> SpanDetail:
+    """Without `instructions`, what the span's agent sends to a model is not known."""
     entry = log.entry(db, span.conversation, span.id)
     sections = tuple(
         Section(label=label, text=excerpt(text, SECTION_CHARACTERS))
@@ -42,8 +43,9 @@ def read(db: Connection, span: Span, reads_history: bool) -> SpanDetail:
         if entry.result
         else entry.output_file is not None
     )
-    known = reads_history and span.kind == "model_call" and not span.inferred
-    sent = _sent(db, span) if known else None
+    sent = None
+    if instructions is not None and span.kind == "model_call" and not span.inferred:
+        sent = _sent(db, span, instructions)
     return SpanDetail(span=span, sections=sections, sent=sent, more_output=more)
 
 
@@ -97,7 +99,7 @@ def _ends(db: Connection, span: Span) -> Iterator[tuple[str, str | None]]:
             yield "Error", reason
 
 
-def _sent(db: Connection, span: Span) -> Sent:
+def _sent(db: Connection, span: Span, instructions: str) -> Sent:
     entries = log.page(db, span.conversation, span.position, forward=False, limit=SENT_ENTRIES + 1)
     earlier = len(entries) > SENT_ENTRIES
     if any(isinstance(entry, RepairEntry) for entry in entries):
@@ -116,7 +118,11 @@ def _sent(db: Connection, span: Span) -> Sent:
         if (room := room - len(label) - len(text)) < 0:
             break
         kept.append(line.model_copy(update={"label": label, "text": text}))
-    return Sent(lines=tuple(reversed(kept)), earlier=earlier or len(kept) < len(lines))
+    return Sent(
+        lines=tuple(reversed(kept)),
+        earlier=earlier or len(kept) < len(lines),
+        instructions=excerpt(instructions, SECTION_CHARACTERS),
+    )
 
 
 def _json(value: object, indent: int | None = 2) -> str:

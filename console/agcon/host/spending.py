@@ -1,5 +1,6 @@
 """Answering what work has cost."""
 
+import functools
 import math
 import time
 from pathlib import Path
@@ -9,15 +10,17 @@ from agcon.host import budgets
 from agcon.host.journal import Caller, Journal, Live
 from agcon.host.roster import Roster
 from agcon.model.agents import Capabilities
-from agcon.model.base import Frozen
+from agcon.model.base import ConversationId, Frozen
 from agcon.model.days import Calendar
 from agcon.model.errors import AgconError, UsageError
-from agcon.model.spending import Burn, DaySpend, Gauge, why_soft
+from agcon.model.spending import Burn, DaySpend, Gauge, Point, why_soft
 from agcon.model.usage import CapUse, Usage
 from agcon.protocol.spending import ReadSpending, ReportUsage, Spending, SpendingQuery, UsageReport
 from agcon.store import sums
 from agcon.store.database import Database
 from agcon.store.reports import Report
+
+SERIES_KEPT = 32
 
 
 class Accounts:
@@ -25,6 +28,7 @@ class Accounts:
 
     def __init__(self, database: Path, journal: Journal, roster: Roster) -> None:
         self.reader, self._journal, self._roster = Database(database), journal, roster
+        self._series = functools.lru_cache(SERIES_KEPT)(_series)
 
     async def answer(self, query: SpendingQuery, caller: Caller) -> Frozen:
         match query:
@@ -56,7 +60,10 @@ class Accounts:
         ended = all(one.state.execution is None or one.state.turn.ended for one in members)
         worked_until = max(one.state.clock.stopped_at or state.created_at for one in members)
         working = sum(one.state.clock.runs for one in members)
+        calls = sum(one.state.tally.calls for one in members)
+        family = tuple(one.id for one in members)
         await self._journal.flushed()
+        series = await self.reader.run(self._series, family, state.created_at, points, calls)
         burn = await self.reader.run(sums.burn, _scope(live), now)
         gauges: list[Gauge] = []
         for holder, its_usage in held:
@@ -72,9 +79,7 @@ class Accounts:
             elapsed_s=max((worked_until if ended else now) - state.created_at, 0),
             working=working,
             context=context,
-            series=tuple(
-                await self.reader.run(sums.series, _scope(live), state.created_at, points)
-            ),
+            series=series,
             burn=burn,
             caps=tuple(gauges),
             today=DaySpend(
@@ -95,6 +100,13 @@ class Accounts:
             except AgconError:  # It is gone from the settings, and so spends nothing more.
                 continue
         return found
+
+
+def _series(
+    db: Connection, family: tuple[ConversationId, ...], start: float, points: int, _calls: int
+) -> tuple[Point, ...]:
+    """The count of calls is there for the cache: a series changes only when it does."""
+    return tuple(sums.series(db, sums.Scope(family), start, points))
 
 
 def _scope(live: Live) -> sums.Scope:

@@ -59,7 +59,7 @@ class Traces:
                         f"See `agcon trace {live.id}`."
                     )
                 return await self.reader.run(
-                    span_details.read, span, self._reads_history(live, span.agent)
+                    span_details.read, span, self._instructions(live, span.agent)
                 )
             case ExportTrace():
                 return await self.export(live, query)
@@ -73,8 +73,8 @@ class Traces:
             spans = [s for s in spans if not s.inherited and (s.finished or not only_finished)]
             placed = [(span, [*trace.lineage(span)][-1]) for span in spans]
         agents = {span.agent for span in spans} if query.content else ()
-        readers = {agent: self._reads_history(live, agent) for agent in agents}
-        encoded = await self.reader.run(_encode, placed, readers if query.content else None)
+        instructions = {agent: self._instructions(live, agent) for agent in agents}
+        encoded = await self.reader.run(_encode, placed, instructions if query.content else None)
         return OtlpSpans(spans=encoded, cursor=cursor, more=more)
 
     @contextlib.asynccontextmanager
@@ -94,11 +94,14 @@ class Traces:
                 self._make_room()
             yield kept.trace
 
-    def _reads_history(self, live: Live, agent: AgentId) -> bool:
+    def _instructions(self, live: Live, agent: AgentId) -> str | None:
+        """Its instructions. None unless it is known to build its requests from the log."""
         try:
-            return self._roster.of(live, agent).can.reads_history
-        except AgconError:  # Its agent is gone from the settings, so nobody can say.
-            return False
+            binding = self._roster.of(live, agent)
+        except AgconError:
+            return None
+        text = str(binding.agent.settings.get("instructions", ""))
+        return text if binding.can.reads_history else None
 
     def _make_room(self) -> None:
         spans = sum(len(kept.trace.spans) for kept in self._kept.values())
@@ -109,12 +112,12 @@ class Traces:
 
 
 def _encode(
-    db: Connection, placed: list[tuple[Span, Span]], readers: dict[AgentId, bool] | None
+    db: Connection, placed: list[tuple[Span, Span]], instructions: dict[AgentId, str | None] | None
 ) -> tuple[JsonObject, ...]:
-    """With content, if `readers` says for each agent whether its requests come from the log."""
+    """With content only if each agent's `instructions` are given."""
     encoded, now = [], time.time()
     for span, top in placed:
-        detail = span_details.read(db, span, readers[span.agent]) if readers else None
+        detail = span_details.read(db, span, instructions[span.agent]) if instructions else None
         encoded.append(otlp_span(span, top, now, content_of(detail) if detail else None))
     return tuple(encoded)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from agcon.host import budgets, items
 from agcon.host.feed import Feed
 from agcon.host.journal import Live
+from agcon.host.prices import believable
 from agcon.host.roster import Binding
 from agcon.host.silence import Silence
 from agcon.host.streaming import TextStream
@@ -114,6 +115,7 @@ class HostTurn:
             self._held[opened.id] = asyncio.get_running_loop().create_future()
             try:
                 decision = await self._held[opened.id]
+                self.pulse()
             finally:
                 del self._held[opened.id]
                 if opened.id in self._live.state.items and not self._over:
@@ -165,7 +167,7 @@ class HostTurn:
             case ev.ModelCallEnded() if event.id not in execution.model_calls:
                 return []
             case ev.ModelCallEnded():
-                return self._priced(execution.model_calls[event.id], event)
+                return self._priced(execution.model_calls[event.id], believable(event))
             case ev.Update() if event.id not in execution.calls:
                 return []
             case ev.ToolEnded():

@@ -31,6 +31,8 @@ class Sent(Frozen):
     """The newest that fit. Long ones keep their start and their end."""
     earlier: bool
     """Whether older lines were sent too."""
+    instructions: str = ""
+    """The agent's, as the settings have them now. The log does not keep them."""
 
 
 class SpanDetail(Frozen):

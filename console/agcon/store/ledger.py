@@ -43,8 +43,6 @@ _END_CALL = """
     UPDATE calls SET end = ?, cost = ?, input = ?, cached = ?, cache_written = ?, output = ?,
     reasoning = ? WHERE conversation = ? AND id = ? AND end IS NULL
 """
-# A server may claim any count, and neither a column nor a sum of them may overflow.
-_MOST_TOKENS = 10**12
 
 
 def post(db: Connection, records: Iterable[ev.Record], stretches: Iterable[Stretch]) -> None:
@@ -112,4 +110,4 @@ def _post(db: Connection, record: ev.Record) -> None:
 def _counts(tokens: Tokens | None) -> list[int | None]:
     if tokens is None:
         return [None] * len(Tokens.model_fields)
-    return [max(min(count, _MOST_TOKENS), -_MOST_TOKENS) for _, count in tokens]
+    return [count for _, count in tokens]
