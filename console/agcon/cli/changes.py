@@ -7,7 +7,7 @@ import sys
 import uuid
 from argparse import Namespace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
 
@@ -16,8 +16,8 @@ from agcon.cli.leaving import PastTimeoutError
 from agcon.cli.printing import print_handoff_options, print_history, print_json, print_summary
 from agcon.cli.usage import print_outlook
 from agcon.model.base import Frozen
-from agcon.model.errors import AgconError, UsageError
-from agcon.model.inbox import Decision
+from agcon.model.errors import AgconError, UsageError, suggest
+from agcon.model.inbox import Action, Decision
 from agcon.model.summary import Summary
 from agcon.model.text import counted, inert, one_line
 from agcon.model.usage import CAP_NAMES, Caps
@@ -67,6 +67,8 @@ async def budget(args: Namespace) -> int:
 
 
 async def answer(args: Namespace) -> int:
+    if args.action not in (actions := get_args(Action)):
+        raise UsageError(f"There is no action '{args.action}'. {suggest(args.action, actions)}")
     try:
         arguments = None if args.arguments is None else json.loads(args.arguments)
     except (ValueError, RecursionError) as error:
@@ -229,6 +231,5 @@ def _from_flags(kind: type[V], /, **values: Any) -> V:
         return kind.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        name = str(first["loc"][0])
-        flag = "ACTION" if name == "action" else f"--{name.replace('_', '-')}"
+        flag = f"--{str(first['loc'][0]).replace('_', '-')}"
         raise UsageError(f"{flag} cannot be {first['input']!r}. {first['msg']}.") from None

@@ -27,20 +27,26 @@ def main() -> NoReturn:
 
 def run(argv: Sequence[str]) -> int:
     try:
+        status = _handle(argv)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    return status
+
+
+def _handle(argv: Sequence[str]) -> int:
+    try:
         arguments = build().parse_args(argv)
         if arguments.host != "local":
             raise UsageError(f"There is no host '{arguments.host}'. The only one is 'local'.")
         status = pkgutil.resolve_name(f"agcon.cli.{arguments.handler}")(arguments)
         if inspect.iscoroutine(status):
             status = asyncio.run(status)
-        sys.stdout.flush()
     except AgconError as error:
         return _report(error, as_json="--json" in argv)
     except KeyboardInterrupt:
         return _report(DetachedError("Detached."), as_json="--json" in argv)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return BROKEN_PIPE
     return int(status)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TypeVar, get_args
 
@@ -19,7 +20,7 @@ _IN_TOML_WORDS = {
     "model_type": "expected a table",
     "string_type": "expected text in quotes",
     "decimal_parsing": 'expected an amount such as 5, 0.5 or "$5"',
-    "float_type": "expected a number, without quotes",
+    "float_parsing": "expected a number",
     "too_short": "must not be empty",
 }
 
@@ -27,6 +28,16 @@ _IN_TOML_WORDS = {
 def problem(key: Key, message: str) -> SettingsError:
     parts = (p if re.fullmatch(r"[\w-]+", p) else json.dumps(p) for p in map(str, key))
     return SettingsError(f"{'.'.join(parts)}: {message}")
+
+
+def not_toml(text: str, complaint: str) -> SettingsError:
+    """Names a curly quote or a no-break space, which looks right and so is hard to find."""
+    message = f"not valid TOML: {complaint}."
+    if place := re.search(r"line (\d+), column (\d+)", complaint):
+        line = text.split("\n")[int(place[1]) - 1]
+        if not (found := line[int(place[2]) - 1 :][:1]).isascii():
+            message += f" Retype the {unicodedata.name(found, 'odd character').lower()} there."
+    return SettingsError(message)
 
 
 def checked(model: type[M], data: object, key: Key = (), also: Iterable[str] = ()) -> M:

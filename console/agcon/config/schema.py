@@ -7,9 +7,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from agcon.model.base import AgentId
 from agcon.model.days import known_zone
-from agcon.model.usage import Caps, Count, Money
+from agcon.model.usage import NOT_A_SWITCH, Caps, Count, Money
 
-Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
+Seconds = Annotated[float, NOT_A_SWITCH, Field(gt=0, allow_inf_nan=False)]
 
 
 class Table(BaseModel):

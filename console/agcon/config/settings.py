@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from agcon.config.discovery import DEMO_PRICES, demo_agents, found_agents
-from agcon.config.problems import checked, problem
+from agcon.config.problems import checked, not_toml, problem
 from agcon.config.schema import AgentKeys, FileKeys, HostKeys, Price
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import AgentId, Environment, JsonObject
-from agcon.model.errors import NotFoundError, SettingsError, suggest
+from agcon.model.errors import NotFoundError, SettingsError, nearest, suggest
 from agcon.runtimes.registry import Registry
 
 _AGENT_ID = re.compile(r"\w[\w.-]*")
@@ -96,7 +96,7 @@ class SettingsFile:
             try:
                 keys = checked(FileKeys, tomllib.loads(text))
             except (tomllib.TOMLDecodeError, RecursionError) as error:
-                raise SettingsError(f"not valid TOML: {error}.") from None
+                raise not_toml(text, str(error)) from None
             self._parsed = text, keys, self._agents(keys.agents)
         return self._parsed[1:]
 
@@ -108,6 +108,8 @@ class SettingsFile:
         if not _AGENT_ID.fullmatch(agent):
             raise problem(key, "an id holds letters, digits, '_', '-' and '.'. Use `name` too.")
         shared = {name: table[name] for name in AgentKeys.model_fields if name in table}
+        if "runtime" not in table:  # Then what stands in its place is the news.
+            shared |= {name: table[name] for name in table if _hides_runtime(name, table[name])}
         keys = checked(AgentKeys, shared, key)
         try:
             runtime = self._runtimes.get(keys.runtime)
@@ -123,6 +125,11 @@ class SettingsFile:
             handoff_approval=keys.handoff_approval or keys.approval,
             settings=settings.model_dump(mode="json", exclude_defaults=True),
         )
+
+
+def _hides_runtime(name: str, value: object) -> bool:
+    """A misspelling of the key, or the rest of an id whose dot has no quotes around it."""
+    return bool(nearest(name, ["runtime"])) or (isinstance(value, dict) and "runtime" in value)
 
 
 def _require_known_ids(keys: FileKeys, agents: Mapping[AgentId, Agent]) -> None:

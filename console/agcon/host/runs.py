@@ -12,7 +12,7 @@ from agcon.host.feed import Feed
 from agcon.host.journal import Live
 from agcon.host.roster import Roster
 from agcon.host.turn import HostTurn, StartChild
-from agcon.host.workspaces import Workspaces
+from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.agents import Capabilities
 from agcon.model.base import ConversationId
 from agcon.model.errors import AgconError
@@ -59,6 +59,7 @@ class Runs:
         return run.turn if run else None
 
     def launch(self, live: Live, reason: Reason) -> None:
+        live.household.progress[live.id] = time.time()
         self._own(live, lambda own: self._drive(own, reason))
 
     def wake_at(self, live: Live, moment: float, wake: Callable[[Live], None]) -> None:
@@ -135,7 +136,6 @@ class Runs:
         await live.journal.flushed()
         binding = self._roster.ready(live)
         await binding.runtime.furnish(state.workspace)
-        await self._workspaces.remember_start(state)
         assignment = Assignment(
             conversation=live.id,
             execution=state.turn.id,
@@ -145,11 +145,13 @@ class Runs:
             workspace=self._workspaces.within_reach(state, binding.can),
             output_dir=str(self._home.conversation_dir(live.id) / "output"),
             environment=binding.environment,
+            key_variables=self._roster.key_variables(binding.environment),
             checkpoint=state.checkpoints.get(state.agent),
             open_calls=tuple(call.model_copy() for call in state.open_calls),
         )
-        run.turn = HostTurn(live, binding, assignment, self._feed, self._start_child)
-        outcome = await binding.runtime.run(run.turn)
+        async with self._workspaces.tracking(live, assignment.workspace) as tracker:
+            run.turn = HostTurn(live, binding, assignment, self._feed, self._start_child, tracker)
+            outcome = await binding.runtime.run(run.turn)
         if isinstance(outcome, Paused) and not run.turn.has_cause_to_pause:
             return Failed(message="The runtime paused with nothing to wait for.")
         return outcome

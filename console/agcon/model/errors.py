@@ -63,9 +63,20 @@ def error_from_code(code: str, message: str) -> AgconError:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The sentence that follows "unknown X": the nearest valid choice, or all of them."""
-    import difflib
-
     ordered = sorted(choices)
-    if nearest := difflib.get_close_matches(word, ordered, n=1):
-        return f"Did you mean '{nearest[0]}'?"
+    if meant := nearest(word, ordered):
+        return f"Did you mean '{meant}'?"
     return f"Choose from: {', '.join(ordered)}." if ordered else "There are none."
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that a word is most likely a slip for, whatever its case or width."""
+    import difflib
+    import unicodedata
+
+    def folded(text: str) -> str:
+        return unicodedata.normalize("NFKC", text).casefold()
+
+    spellings = {folded(choice): choice for choice in choices}
+    found = difflib.get_close_matches(folded(word), spellings, n=1)
+    return spellings[found[0]] if found else None

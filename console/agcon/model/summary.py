@@ -104,7 +104,9 @@ def summarise(
     children = tuple(summarise(family[child], family, progress) for child in conversation.children)
     awaited = [child for child in children if child.id in conversation.awaited_children]
     execution = conversation.execution
-    heard = max(conversation.updated_at, progress.get(conversation.id, 0))
+    # While it runs, only the runtime counts: a `stalled` item or a message is no sign of life.
+    running = conversation.phase == "running"
+    heard = (running and progress.get(conversation.id)) or conversation.updated_at
     return Summary(
         id=conversation.id,
         execution=execution.id if execution else None,

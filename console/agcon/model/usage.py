@@ -56,7 +56,10 @@ Money = Annotated[
 ]
 """US dollars: exact inside, a plain number in JSON. `5`, `"5"` and `"$5"` are all read."""
 
-Count = Annotated[int, BeforeValidator(_not_a_switch), Field(ge=0)]
+NOT_A_SWITCH = BeforeValidator(_not_a_switch)
+"""Without it, `true` would be read as 1."""
+
+Count = Annotated[int, NOT_A_SWITCH, Field(ge=0)]
 TimeLimit = Annotated[int, BeforeValidator(_in_seconds), Field(ge=0, lt=10**9)]
 """Whole seconds. `90`, `"90s"`, `"30m"` and `"1h30m"` are all read."""
 

@@ -1,6 +1,6 @@
 """Appending to the event log, and reading it back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from agcon.model.entries import Entry
 from agcon.model.events import Opening, Record, Update
 from agcon.model.timeline import Timeline
 from agcon.store import ledger
+from agcon.store.schema import record_from
 from agcon.store.snapshots import Snapshot, save
 
 END = 2**63 - 1
@@ -62,6 +63,16 @@ def records(
     return _parsed(db.execute(query, [conversation, after, upto, limit]))
 
 
+def records_of_kinds(
+    db: Connection, conversation: ConversationId, kinds: Sequence[str], after: int, limit: int
+) -> list[Record]:
+    query = (
+        "SELECT record FROM events WHERE conversation = ? AND seq > ?"
+        f" AND type IN ({', '.join('?' * len(kinds))}) ORDER BY seq LIMIT ?"
+    )
+    return _parsed(db.execute(query, [conversation, after, *kinds, limit]))
+
+
 def entries(db: Connection, conversation: ConversationId) -> list[Entry]:
     return Timeline.replay(records(db, conversation)).entries
 
@@ -111,4 +122,4 @@ def _row(record: Record) -> tuple[object, ...]:
 
 
 def _parsed(rows: Iterable[tuple[str]]) -> list[Record]:
-    return [Record.model_validate_json(text) for (text,) in rows]
+    return [record_from(text) for (text,) in rows]

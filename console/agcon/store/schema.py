@@ -5,7 +5,10 @@ import os
 import sqlite3
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from agcon.model.errors import StoreError
+from agcon.model.events import Record
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"agcn")
@@ -63,6 +66,16 @@ def connect(path: Path) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
+
+
+def record_from(text: str) -> Record:
+    try:
+        return Record.model_validate_json(text)
+    except ValidationError as error:
+        raise StoreError(
+            f"The log holds a record that this agcon cannot read ({error.errors()[0]['msg']}). "
+            f"It is damaged, or from another version. It begins: {text[:60]}"
+        ) from None
 
 
 def _require_our_format(connection: sqlite3.Connection, path: Path) -> None:

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from agcon.model.base import ConversationId
 from agcon.model.conversation import Conversation
-from agcon.model.events import Record
 from agcon.model.summary import Family, lineage
+from agcon.store.schema import record_from
 
 FOLD = "2"
 """Change it along with `Conversation` or its fold, and the next host rebuilds every snapshot."""
@@ -63,7 +63,7 @@ def refresh(db: Connection) -> None:
     for (conversation,) in db.execute("SELECT DISTINCT conversation FROM events").fetchall():
         query = "SELECT record FROM events WHERE conversation = ? ORDER BY seq"
         rows = db.execute(query, [conversation])
-        everyone[conversation] = Conversation.replay(Record.model_validate_json(r) for (r,) in rows)
+        everyone[conversation] = Conversation.replay(record_from(text) for (text,) in rows)
     with db:
         save(db, (Snapshot.of(conversation, everyone) for conversation in everyone.values()))
         db.execute("INSERT OR REPLACE INTO meta VALUES ('fold', ?)", [FOLD])
