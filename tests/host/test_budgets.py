@@ -1,7 +1,7 @@
 import pytest
 
 from tests.host.scenes import effects, only_item, quick, release, slow, started
-from tests.support.model_server import Reply
+from tests.support.model_server import Reply, Stream
 from tests.support.rig import CALL_USD
 
 pytestmark = pytest.mark.shared_host
@@ -99,6 +99,34 @@ def test_cached_input_is_counted_in_the_input_and_priced_apart(agcon, model):
 
     assert (usage["input_tokens"], usage["cached_tokens"]) == (1_000, 400)
     assert usage["cost_usd"] == CALL_USD == (600 * 2 + 400 * 0.5 + 20 * 8) / 1e6
+
+
+def test_cached_input_that_is_reported_apart_costs_the_same(agcon, model, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "k")
+    agcon.configure(a={"model": "anthropic:m", "base_url": model.origin})
+    apart = {"input_tokens": 600, "cache_read_input_tokens": 400, "output_tokens": 0}
+    message = {"id": "r", "type": "message", "role": "assistant", "model": "m", "content": []}
+    model.script(
+        Stream(
+            {"type": "message_start", "message": message | {"usage": apart}},
+            {
+                "type": "content_block_start",
+                "index": 0,
+                "content_block": {"type": "text", "text": "Hi"},
+            },
+            {"type": "content_block_stop", "index": 0},
+            {
+                "type": "message_delta",
+                "delta": {"stop_reason": "end_turn"},
+                "usage": {"output_tokens": 20},
+            },
+            {"type": "message_stop"},
+        )
+    )
+
+    usage = agcon("run", "go")["usage"]
+
+    assert (usage["input_tokens"], usage["cost_usd"]) == (1_000, CALL_USD)
 
 
 @pytest.mark.parametrize(
