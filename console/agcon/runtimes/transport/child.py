@@ -3,27 +3,37 @@
 import asyncio
 import contextlib
 import os
+import re
 import signal
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Sequence
 from typing import Self
 
 from agcon.model.base import Environment
-from agcon.model.text import one_line
+from agcon.model.text import inert, one_line
 from agcon.runtimes.transport.jsonrpc import LINE_BYTES, OnNotification, OnRequest, Peer
+from agcon.runtimes.transport.tether import Tether
 
 STDERR_BYTES = 4_000
 EXIT_SECONDS = 2.0
 _EXIT_POLL_SECONDS = 0.5
+_COMPLAINT = re.compile(r"(?i)(error|exception|fatal|panic\w*)\b")
+_STACK_FRAME = re.compile(r"\s+(at|File) ")
 
 
 class Child:
-    def __init__(self, process: Process, on_request: OnRequest, on_note: OnNotification) -> None:
+    def __init__(
+        self,
+        process: Process,
+        on_request: OnRequest,
+        on_note: OnNotification,
+        tether: Tether | None = None,
+    ) -> None:
         assert process.stdin
         assert process.stdout
         self.pid = process.pid
         self.peer = Peer(process.stdout, process.stdin, on_request, on_note)
-        self._process = process
+        self._process, self._tether = process, tether
         self._stderr = b""
         self._serving = asyncio.create_task(self.peer.serve())
         self._draining = asyncio.create_task(self._drain_stderr())
@@ -38,8 +48,12 @@ class Child:
         environment: Environment,
         on_request: OnRequest,
         on_notification: OnNotification,
+        tethered: bool = False,
     ) -> Self:
-        """Start it in a session of its own. Raises OSError if it cannot be started."""
+        """Start it in a session of its own. Raises OSError if it cannot be started.
+
+        A `tethered` child's whole process group ends with it, and with this process.
+        """
         process = await asyncio.create_subprocess_exec(
             *command,
             stdin=PIPE,
@@ -50,21 +64,44 @@ class Child:
             limit=LINE_BYTES,
             start_new_session=True,
         )
-        return cls(process, on_request, on_notification)
+        try:
+            tether = Tether(process.pid) if tethered else None
+        except OSError:
+            process.kill()
+            raise
+        return cls(process, on_request, on_notification, tether)
 
     @property
     def alive(self) -> bool:
         return self._process.returncode is None and not self._serving.done()
 
-    async def close(self) -> None:
-        """Close its input, and insist if it does not take the hint."""
+    def last_words(self) -> str:
+        """The line of its standard error that says most, or "" if it has written none."""
+        lines = self._stderr.decode(errors="replace").strip().splitlines()[-20:]
+        # Node and Rust end a crash with a stack, a version or a hint, after the cause.
+        complaints = [
+            line
+            for line in lines
+            if _COMPLAINT.search(inert(line)) and not _STACK_FRAME.match(line)
+        ]
+        return one_line((complaints or lines or [""])[-1], 300)
+
+    def forget_words(self) -> None:
+        """What it has written so far explains nothing that happens from here on."""
+        self._stderr = b""
+
+    async def close(self, patience: float = EXIT_SECONDS) -> None:
+        """Close its input, and insist if it does not take the hint within `patience` seconds."""
         assert self._process.stdin
         self._process.stdin.close()
-        for escalation in (signal.SIGTERM, signal.SIGKILL):
-            if await self._exits_within(EXIT_SECONDS):
+        for seconds, escalation in ((patience, signal.SIGTERM), (EXIT_SECONDS, signal.SIGKILL)):
+            if await self._exits_within(seconds):
                 break
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, escalation)
+        await self._exits_within(EXIT_SECONDS)
+        if self._tether:
+            await self._tether.pull()
         await asyncio.wait([self._draining], timeout=0.2)
         tasks = (self._serving, self._draining, self._watching)
         for task in tasks:
@@ -79,8 +116,7 @@ class Child:
             ending = f"was killed by {signal.Signals(-status).name}"
         else:
             ending = f"exited with status {status}"
-        lines = self._stderr.decode(errors="replace").strip().splitlines()
-        return f"{ending}: {one_line(lines[-1], 300)}" if lines else ending
+        return f"{ending}: {words}" if (words := self.last_words()) else ending
 
     async def _exits_within(self, seconds: float) -> bool:
         # Not `wait()`, which also waits for every grandchild that inherited a pipe.
@@ -88,7 +124,7 @@ class Child:
             if self._process.returncode is not None:
                 return True
             await asyncio.sleep(0.02)
-        return False
+        return self._process.returncode is not None
 
     async def _watch(self) -> None:
         """Notice a death that a grandchild hides by holding the output open."""
@@ -97,6 +133,8 @@ class Child:
             await asyncio.wait([self._serving], timeout=_EXIT_POLL_SECONDS)
             if exited:
                 self._serving.cancel()
+        if self._tether and await self._exits_within(EXIT_SECONDS):
+            await self._tether.pull()  # Now, while the group's number cannot be someone else's.
 
     async def _drain_stderr(self) -> None:
         assert self._process.stderr

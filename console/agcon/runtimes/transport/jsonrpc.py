@@ -12,9 +12,11 @@ from agcon.model.text import well_formed
 
 LINE_BYTES = 256 * 2**20
 METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _LINES_BETWEEN_YIELDS = 100
+_STRAY_LINES_LOGGED = 10
 
 OnRequest = Callable[[str, Any], Awaitable[Any]]
 OnNotification = Callable[[str, Any], None]
@@ -50,6 +52,7 @@ class Peer:
         self._replies: dict[int, asyncio.Future[Any]] = {}
         self._handlers: set[asyncio.Task[None]] = set()
         self._gone: str | None = None
+        self._stray_lines = itertools.count()
 
     async def request(self, method: str, params: Any) -> Any:
         if self._gone:
@@ -105,7 +108,7 @@ class Peer:
             case {"id": int(request_id)} as message:
                 if (reply := self._replies.get(request_id)) and not reply.done():
                     _resolve(reply, message)
-            case _ if line.strip():
+            case _ if line.strip() and next(self._stray_lines) < _STRAY_LINES_LOGGED:
                 log.warning("Ignored a line that is not JSON-RPC: %r", line[:200])
 
     async def _answer(self, request_id: int | str, method: str, params: Any) -> None:

@@ -1,0 +1,29 @@
+"""Any program that speaks the Agent Client Protocol on its standard streams."""
+
+from agcon.model.agents import Agent, Capabilities
+from agcon.model.base import Environment
+from agcon.runtimes.acp.pool import Pool
+from agcon.runtimes.acp.run import Run
+from agcon.runtimes.acp.settings import AcpSettings
+from agcon.runtimes.interface import Outcome, Runtime, Turn
+
+
+class AcpRuntime(Runtime):
+    settings = AcpSettings
+    capabilities = Capabilities(
+        caps=frozenset({"usd"}),
+        resume_warning="The agent is asked to go on. It decides whether to repeat a call.",
+        notice="The agent's own settings decide which calls ask first.",
+    )
+
+    def __init__(self) -> None:
+        self._pool = Pool()
+
+    async def run(self, turn: Turn) -> Outcome:
+        return await Run(turn, self._pool).to_its_end()
+
+    def check(self, agent: Agent, environment: Environment) -> None:
+        AcpSettings.model_validate(agent.settings).program(agent.id, environment)
+
+    async def close(self) -> None:
+        await self._pool.close()

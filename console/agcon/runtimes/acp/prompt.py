@@ -1,0 +1,154 @@
+"""One prompt in flight: its updates go to the host, and its questions to the operator."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from agcon.model import events as ev
+from agcon.model.base import EntryId
+from agcon.model.inbox import Decision
+from agcon.model.text import one_line
+from agcon.model.values import ToolResult
+from agcon.runtimes.acp import wire
+from agcon.runtimes.acp.calls import Call
+from agcon.runtimes.acp.connection import Connection
+from agcon.runtimes.acp.content import saver
+from agcon.runtimes.acp.translation import Output, Text, Translation
+from agcon.runtimes.interface import Approval, Turn
+
+CANCEL_SECONDS = 5.0
+PROGRESS_SECONDS = 0.1
+
+
+class Prompt:
+    def __init__(
+        self, turn: Turn, connection: Connection, model_call: EntryId, on_heard: Callable[[], None]
+    ) -> None:
+        self.translation = Translation(
+            model_call,
+            connection.launch.cwd,
+            saver(Path(turn.assignment.output_dir)),
+            connection.new_command,
+        )
+        self.reply: wire.PromptReply | None = None
+        self.denied = False
+        self.objections: list[str] = []
+        """The operator's reasons for denials. ACP has no place for them in the answer."""
+        self._turn, self._connection, self._model_call = turn, connection, model_call
+        self._on_heard: Callable[[], None] | None = on_heard
+        self._asks: dict[EntryId, tuple[Call, asyncio.Task[Decision]]] = {}
+        self._one_at_a_time: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._open = True
+        self._tails: dict[EntryId, ev.ToolProgressed] = {}
+        self._tail_timer: asyncio.TimerHandle | None = None
+
+    async def send(self, text: str) -> wire.PromptReply:
+        self._connection.listener = self
+        replying = asyncio.create_task(self._connection.prompt(text))
+        try:
+            self.reply = await asyncio.shield(replying)
+        except asyncio.CancelledError:
+            if self._turn.stopping:
+                await self._stop(replying)
+            raise
+        finally:
+            self._connection.listener = None
+            self._withdraw_questions()
+            self._show_tails()
+            replying.cancel()
+        return self.reply
+
+    def update(self, update: object) -> None:
+        self._turn.pulse()
+        self._pass_on(self.translation.update(update))
+
+    async def permission(self, request: wire.PermissionRequest) -> wire.Option | None:
+        async with self._one_at_a_time[request.tool_call.tool_call_id]:
+            if not self._open:
+                return None
+            call, outputs = self.translation.asked(request)
+            self._pass_on(outputs)
+            # The agent's own "always" is wider than agcon's, and may outlast the conversation.
+            allow = request.option("allow_once") or self._only_for_good(request)
+            if allow is None:
+                self._not_run(call, "The agent offered no way to allow it.")
+                return request.option("reject_once")
+            if (decision := await self._ask(call)) is None:
+                return None
+            if decision.action != "deny":
+                self._pass_on(self.translation.allowed(call))
+                await self._turn.record()
+                return allow
+            self._deny(call, decision)
+            return request.option("reject_once")
+
+    async def _ask(self, call: Call) -> Decision | None:
+        """None if the question is withdrawn first."""
+        diff = "".join(diff.patch for diff in call.diffs()) or None
+        asking = asyncio.create_task(self._turn.ask(Approval(call=call.id, diff=diff)))
+        self._asks[call.id] = call, asking
+        # If the agent dies this task is cancelled, and `send` withdraws what stays listed.
+        await asyncio.wait([asking])
+        still_open = self._asks.pop(call.id, None)
+        return asking.result() if still_open and not asking.cancelled() else None
+
+    def _only_for_good(self, request: wire.PermissionRequest) -> wire.Option | None:
+        if option := request.option("allow_always"):
+            text = f"The agent cannot allow this call only once. Allowing it means: {option.name}"
+            self._turn.report(ev.Noted(text=one_line(text, 300), level="warning"))
+        return option
+
+    def _deny(self, call: Call, decision: Decision) -> None:
+        self.translation.refused(call)
+        self.denied = True
+        if decision.text:
+            what = f"{call.describe().name} {call.describe().title}".strip()
+            self.objections.append(f"The operator denied your call ({what}): {decision.text}")
+
+    def _not_run(self, call: Call, why: str) -> None:
+        self.translation.refused(call)
+        result = ToolResult(outcome="cancelled", output=f"Not run. {why}")
+        self._turn.report(ev.ToolEnded(id=call.id, result=result))
+
+    def _withdraw_questions(self) -> None:
+        self._open = False
+        for call, asking in self._asks.values():
+            asking.cancel()
+            self._not_run(call, "The turn ended while it waited for approval.")
+        self._asks.clear()
+
+    async def _stop(self, replying: asyncio.Task[wire.PromptReply]) -> None:
+        self.translation.stopping = True
+        self._connection.cancel()
+        self._withdraw_questions()
+        await asyncio.wait([replying], timeout=CANCEL_SECONDS)
+        if replying.done() and not replying.exception():
+            self.reply = replying.result()
+
+    def _pass_on(self, outputs: Iterable[Output]) -> None:
+        if self._on_heard and self.translation.has_content:
+            self._on_heard()
+            self._on_heard = None
+        for output in outputs:
+            match output:
+                case Text(block, channel, text):
+                    self._turn.write(block, channel, text, self._model_call)
+                case ev.ToolProgressed():
+                    self._tails[output.id] = output
+                    later = asyncio.get_running_loop().call_later
+                    self._tail_timer = self._tail_timer or later(PROGRESS_SECONDS, self._show_tails)
+                case ev.ToolEnded():
+                    self._tails.pop(output.id, None)
+                    if output.id in self._asks:  # The agent has not waited for the answer.
+                        self._asks.pop(output.id)[1].cancel()
+                    self._turn.report(output)
+                case _:
+                    self._turn.report(output)
+
+    def _show_tails(self) -> None:
+        if self._tail_timer:
+            self._tail_timer.cancel()
+            self._tail_timer = None
+        self._turn.report(*self._tails.values())
+        self._tails.clear()

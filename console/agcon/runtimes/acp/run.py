@@ -1,0 +1,229 @@
+"""One run: find the agent's session, send it what is owed, and say how that ended."""
+
+import asyncio
+from collections.abc import Sequence
+from decimal import Decimal
+
+from pydantic import ValidationError
+
+from agcon.model import events as ev
+from agcon.model.base import EntryId
+from agcon.model.brief import write_brief
+from agcon.model.entries import Entry, MessageEntry
+from agcon.model.errors import SettingsError
+from agcon.model.text import one_line
+from agcon.runtimes.acp import failures, spend
+from agcon.runtimes.acp.checkpoint import Checkpoint, digest
+from agcon.runtimes.acp.connection import Connection
+from agcon.runtimes.acp.pool import Pool
+from agcon.runtimes.acp.prompt import Prompt
+from agcon.runtimes.acp.settings import AcpSettings
+from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Turn
+from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
+
+
+class Run:
+    def __init__(self, turn: Turn, pool: Pool) -> None:
+        job = turn.assignment
+        if job.workspace.path is None:
+            raise SettingsError(f"Agent {job.agent.id} needs a workspace directory on the host.")
+        self._turn, self._pool, self._key = turn, pool, (job.conversation, job.agent.id)
+        self._agent = job.agent.id
+        self._settings = AcpSettings.model_validate(job.agent.settings)
+        self._launch = self._settings.launch(job.agent.id, job.environment, job.workspace.path)
+        self._known = Checkpoint.model_validate(job.checkpoint or {})
+        self._connection: Connection | None = None
+        self._at_rest = False
+        """The process is sound and is doing nothing, so the next run can have it."""
+
+    async def to_its_end(self) -> Outcome:
+        try:
+            return await self._work()
+        finally:
+            if self._connection and self._at_rest:
+                self._pool.keep(self._key, self._connection)
+            else:
+                await self._discard()
+
+    async def _work(self) -> Outcome:
+        if messages := await self._turn.take_messages():
+            self._remember(unsent=(*self._known.unsent, *(m.text for m in messages)))
+        try:
+            connection, brief = await self._connect()
+        except (RpcError, PeerGoneError, ValidationError) as error:
+            return await self._failure(error, in_turn=False)
+        while True:
+            self._at_rest = True
+            model = one_line(connection.model or self._launch.name, 100)
+            if (model_call := await self._turn.begin_model_call(model, inferred=True)) is None:
+                return Paused()
+            outcome = await self._prompt(connection, model_call, brief)
+            if not (isinstance(outcome, Completed) and self._known.unsent):
+                return outcome
+            brief = None
+
+    # Finding the session
+
+    async def _connect(self) -> tuple[Connection, str | None]:
+        """A process in the session. For a new session, also the brief that it needs, if any."""
+        session = self._known.session
+        connection = await self._kept() or await self._start()
+        if session and connection.session == session:
+            return connection, None
+        if session:
+            try:
+                why = await connection.restore(session)
+            except PeerGoneError:  # It would die of this session on every resume.
+                why = f"it {await connection.child.obituary()}"
+                await self._discard()
+                connection = await self._start()
+            if why is None:
+                return connection, None
+            text = (
+                f"The session of {self._agent} could not be restored ({why.rstrip('.')}). "
+                "It starts a new one, with a brief in place of its history."
+            )
+            self._turn.report(ev.Noted(text=text, level="warning"))
+        await connection.open_session()
+        if not session and not (self._known.unanswered and self._known.unsent):
+            return connection, ""
+        return connection, write_brief(_before(await self._turn.history(), self._known.messages))
+
+    async def _kept(self) -> Connection | None:
+        kept = self._connection = await self._pool.take(self._key)
+        if kept and kept.child.alive and kept.launch == self._launch:
+            if kept.launch.environment == self._launch.environment:
+                return kept
+            if not kept.can_restore and kept.session == self._known.session:
+                kept.launch = self._launch  # So that this is said once for each change.
+                text = (
+                    f"Your environment has changed. {self._agent} keeps the one that it started "
+                    "with, because a restart would lose its session."
+                )
+                self._turn.report(ev.Noted(text=text))
+                return kept
+        await self._discard()
+        return None
+
+    async def _start(self) -> Connection:
+        connection = Connection(self._launch)
+        await connection.spawn()
+        self._connection = connection
+        await connection.greet()
+        self._turn.pulse()
+        return connection
+
+    async def _discard(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            await asyncio.shield(self._pool.discard(self._key, connection))
+
+    # Prompting
+
+    async def _prompt(self, connection: Connection, call: EntryId, brief: str | None) -> Outcome:
+        known, instructions = self._known, self._settings.instructions
+        text = known.prompt(instructions, brief, resuming=self._turn.assignment.reason != "start")
+        counted = known.cost if brief is None else Decimal(0)
+
+        def heard() -> None:
+            self._remember(
+                session=connection.session,
+                cost=counted,
+                instructions=digest(instructions),
+                unanswered=(),
+                unfinished=True,
+            )
+
+        prompt = Prompt(self._turn, connection, call, heard)
+        self._remember(unsent=(), unanswered=known.messages)
+        await self._turn.record()
+        self._at_rest = False
+        try:
+            reply = await prompt.send(text)
+        except (RpcError, PeerGoneError, ValidationError) as error:
+            outcome: Outcome = await self._failure(error, in_turn=True)
+        except asyncio.CancelledError:
+            self._at_rest = prompt.reply is not None
+            self._account(prompt, connection, call, counted, "The turn was interrupted.")
+            raise
+        else:
+            self._at_rest = True
+            outcome = self._ending(prompt, reply.stop_reason, connection, text)
+            if isinstance(outcome, Completed):
+                heard()
+                self._remember(unfinished=False)
+        self._account(prompt, connection, call, counted, _trouble(outcome))
+        return outcome
+
+    def _ending(self, prompt: Prompt, reason: str, connection: Connection, text: str) -> Outcome:
+        answer = prompt.translation.answer
+        if prompt.denied and reason in ("end_turn", "cancelled"):
+            if answer is None and not prompt.objections:
+                self._turn.report(ev.Noted(text=f"{self._agent} ended its turn at the denial."))
+        elif reason != "end_turn":
+            return failures.unfinished(self._agent, reason)
+        elif not prompt.translation.has_content and not text.startswith("/"):
+            return failures.wordless(self._agent, connection.child.last_words())
+        return Completed(answer=answer)
+
+    def _account(
+        self,
+        prompt: Prompt,
+        connection: Connection,
+        call: EntryId,
+        counted: Decimal,
+        error: str | None,
+    ) -> None:
+        """With no `await` here, the cost and the total that it was taken from are one commit."""
+        total = prompt.translation.total_cost
+        cost = None if total is None else spend.step(counted, total)
+        tokens = prompt.translation.tokens(prompt.reply) if prompt.reply else None
+        self._turn.report(ev.ModelCallEnded(id=call, tokens=tokens, cost=cost, error=error))
+        if total is not None and connection.session == self._known.session:
+            self._remember(cost=total)
+        if prompt.objections:
+            self._remember(unsent=(*self._known.unsent, *prompt.objections))
+        if total is None and not error and self._turn.assignment.agent.budget.usd is not None:
+            text = (
+                f"{self._agent} reported no cost in dollars, so the cap does not count this turn."
+            )
+            self._turn.report(ev.Noted(text=text, level="warning"))
+
+    async def _failure(self, error: Exception, *, in_turn: bool) -> Failed | Lost:
+        assert self._connection
+        child, greeting = self._connection.child, self._connection.greeting
+        if isinstance(error, RpcError):
+            if failures.needs_login(error):  # A new process will read the new credentials.
+                self._remember(unsent=self._known.messages, unanswered=())
+            else:
+                self._at_rest = in_turn
+            return failures.of_error(self._agent, error, greeting, child.last_words())
+        if isinstance(error, PeerGoneError):
+            ending = await child.obituary()
+            if in_turn:
+                return Lost(reason=f"The process of {self._agent} {ending.rstrip('.')}.")
+            return Failed(message=f"{self._agent} could not start. {self._launch.name} {ending}")
+        return Failed(message=f"{self._agent} sent a reply that is not valid ACP.")
+
+    def _remember(self, **changes: object) -> None:
+        if (known := self._known.model_copy(update=changes)) != self._known:
+            self._known = known
+            self._turn.report(ev.Checkpointed(data=known.model_dump(mode="json")))
+
+
+def _trouble(outcome: Outcome) -> str | None:
+    match outcome:
+        case Failed(message=words) | Lost(reason=words):
+            return words
+    return None
+
+
+def _before(history: Sequence[Entry], messages: Sequence[str]) -> list[Entry]:
+    """The history without the messages that are about to be sent in full."""
+    waiting, kept = list(messages), []
+    for entry in reversed(history):
+        if isinstance(entry, MessageEntry) and entry.text in waiting:
+            waiting.remove(entry.text)
+        else:
+            kept.append(entry)
+    return kept[::-1]
