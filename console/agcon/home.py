@@ -57,7 +57,7 @@ class Home:
         return Path(f"/tmp/agcon-{os.getuid()}", f"{digest}.sock")
 
     def conversation_dir(self, conversation: str) -> Path:
-        """Spilled output and the workspace's baseline."""
+        """Spilled output."""
         return self.data_dir / "conversations" / conversation
 
     def private_workspace(self, conversation: str) -> Path:

@@ -67,6 +67,7 @@ def build() -> Parser:
     _add_work(commands)
     _add_repairs(commands)
     _add_reports(commands)
+    _add_files(commands)
     _add_host(_Group(commands.add("host", None, "Manage the background host"), required=True))
     return parser
 
@@ -147,6 +148,25 @@ def _add_figures(commands: _Group) -> None:
     usage.add_argument("--since", metavar="DATE", help="the first day, as 2026-01-31")
     usage.add_argument("--until", metavar="DATE", help="the last day")
     usage.add_argument("--format", choices=["table", "json", "csv"])
+
+
+def _add_files(commands: _Group) -> None:
+    files = commands.add("files", "files:files", "List a workspace's files", "conversation")
+    files.add_argument("path", metavar="DIR", nargs="?")
+    files.add_argument("--changed", action="store_true", help="the changed ones, at any depth")
+    files.add_argument("--find", metavar="TEXT", help="the paths that match best")
+    files.add_argument("--turns", action="store_true", help="the turns and their numbers instead")
+    diff = commands.add("diff", "files:diff", "Print what changed in the files", "conversation")
+    diff.add_argument("path", metavar="PATH", nargs="?")
+    cat = commands.add("cat", "files:cat", "Print a file, or save a copy", "conversation", "path")
+    cat.add_argument("--output", metavar="FILE", help="save its exact bytes; - prints them")
+    text = "Put a file back as it was before the conversation, or before a turn"
+    restore = commands.add("restore", "files:restore", text, "conversation", "path")
+    restore.add_argument("--force", action="store_true", help="even over a newer outside change")
+    restore.add_argument("--dry-run", action="store_true", help="show the diff, change nothing")
+    restore.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
+    for parser in (files, diff, restore):
+        parser.add_argument("--turn", type=int, metavar="N", help="one turn, counted from 1")
 
 
 def _add_host(commands: _Group) -> None:

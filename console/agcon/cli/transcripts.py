@@ -74,7 +74,7 @@ async def tail(args: Namespace) -> int:
             try:
                 async with await Client.connect(on_push=printer.receive) as client:
                     await client.call(
-                        c.Follow(conversation=args.conversation, after=printer.cursor)
+                        c.Follow(conversation=args.conversation, after=printer.cursor, files=False)
                     )
                     if args.follow:
                         raise await client.lost()

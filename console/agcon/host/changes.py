@@ -13,6 +13,7 @@ from agcon.model.errors import ConflictError, NotFoundError, UsageError
 from agcon.model.inbox import Item
 from agcon.model.summary import Summary
 from agcon.protocol import commands as c
+from agcon.protocol.files import RestoreFile
 from agcon.store import log
 
 
@@ -94,6 +95,8 @@ class Changes:
                 live.commit(await do.repair(live, command.repair))
             case c.UndoRepair():
                 await do.undo_repair(live)
+            case RestoreFile():
+                await do.restore(live, command)
 
 
 async def conversation_of_item(journal: Journal, item: EntryId) -> ConversationId:

@@ -10,7 +10,7 @@ from agcon.host.handoffs import Handoffs
 from agcon.host.journal import Live
 from agcon.host.roster import Roster
 from agcon.host.runs import Runs
-from agcon.host.workspaces import Workspaces
+from agcon.host.workspace.workspaces import Workspaces
 from agcon.model import events as ev
 from agcon.model.agents import Capabilities
 from agcon.model.base import AgentId, EntryId, new_conversation_id

@@ -5,7 +5,7 @@ from agcon.host.executions import TITLE_CHARACTERS, Executions
 from agcon.host.journal import Live
 from agcon.host.raises import Raises
 from agcon.host.roster import Roster, environment_of
-from agcon.host.workspaces import Workspaces
+from agcon.host.workspace.workspaces import Workspaces
 from agcon.model import events as ev
 from agcon.model.base import AgentId, EntryId
 from agcon.model.brief import write_brief
@@ -16,6 +16,7 @@ from agcon.model.text import one_line
 from agcon.model.timeline import Timeline
 from agcon.model.values import Message, Repair
 from agcon.protocol.commands import Start
+from agcon.protocol.files import RestoreFile
 from agcon.store import log
 
 
@@ -160,6 +161,9 @@ class Operations:
         if live.state.open_calls:
             raise ConflictError("A tool call is still open. Settle it, or stop the turn, first.")
         return ev.HistoryRepaired(repair=repairs.complete(repair, await repairs.read_entries(live)))
+
+    async def restore(self, live: Live, command: RestoreFile) -> None:
+        await self._workspaces.restore(live, command)
 
     async def undo_repair(self, live: Live) -> None:
         self._require_repairable(live)

@@ -11,8 +11,8 @@ from agcon.host.feed import Feed
 from agcon.host.journal import Caller, Household, Journal, Live
 from agcon.host.roster import Roster
 from agcon.host.turn import read_history
-from agcon.host.windows import read_window
-from agcon.host.workspaces import Workspaces
+from agcon.host.workspace.windows import read_window
+from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.base import Frozen
 from agcon.model.entries import ModelCallEntry, ToolEntry
 from agcon.model.errors import AgconError, NotFoundError
@@ -67,10 +67,6 @@ class Queries:
                 await self.save_text(live)
                 found = await self._journal.reader.run(log.records, live.id, after, limit=limit)
                 return results.Records(records=tuple(found))
-            case c.ListFiles():
-                return await self._workspaces.files(live.state)
-            case c.ReadFile():
-                return await self._workspaces.read(live.state, query.path, query.start)
             case c.ReadOutput():
                 return await self._output(live, query)
             case c.ShowWorld():

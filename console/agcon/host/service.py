@@ -22,7 +22,7 @@ from agcon.host.roster import Roster
 from agcon.host.spending import Accounts
 from agcon.host.today import Today
 from agcon.host.traces import Traces
-from agcon.host.workspaces import Workspaces
+from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.base import new_entry_id
 from agcon.model.errors import AgconError, ConflictError
 from agcon.model.events import Record
@@ -52,6 +52,7 @@ class Service:
         self.traces = Traces(home.database, self._roster)
         self.accounts = Accounts(home.database, self.journal, self._roster)
         self._collector = Collector(self._roster.file, self.journal, self.traces)
+        self.workspaces = workspaces
         self.clients = 0
         self.draining = False
         self.told_to_stop = asyncio.Event()
@@ -115,6 +116,7 @@ class Service:
         while running := self._executions.runs.all():
             await asyncio.gather(*(self._let_go(live) for live in running))
         await self._roster.runtimes.close()
+        await self.workspaces.close()
         await self.journal.flushed()
         await self._collector.close()
         await self.traces.reader.close()

@@ -17,6 +17,7 @@ from agcon.model.base import ConversationId, Frozen
 from agcon.model.errors import AgconError, UsageError
 from agcon.protocol import commands as c
 from agcon.protocol import frames, results
+from agcon.protocol.files import FileQuery
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.traces import TraceQuery
 from agcon.store import log as event_log
@@ -37,6 +38,7 @@ class Session:
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._backlog = 0
         self._following: dict[ConversationId, Callable[[frames.Appended], None]] = {}
+        self._leave_files: dict[ConversationId, Callable[[], None]] = {}
         self._room = asyncio.Semaphore(MOST_REQUESTS)
 
     async def serve(self) -> None:
@@ -109,6 +111,9 @@ class Session:
         if isinstance(command, TraceQuery):
             live = await service.journal.load(command.conversation, caller)
             return await service.traces.answer(live, command)
+        if isinstance(command, FileQuery):
+            live = await service.journal.load(command.conversation, caller)
+            return await service.workspaces.answer(live, command)
         if isinstance(command, SpendingQuery):
             return await service.accounts.answer(command, caller)
         match command:
@@ -148,6 +153,8 @@ class Session:
                 self.push(frame.model_copy(update={"records": fresh}))
         if self._following.get(conversation) == held.append:
             self._listen(conversation, self.push)
+            if command.files:
+                self._leave_files[conversation] = service.workspaces.follow(live.state, self.push)
         return results.Cursor(seq=cursor)
 
     def _listen(
@@ -158,6 +165,8 @@ class Session:
         self._service.feed.followers.setdefault(conversation, set()).add(deliver)
 
     def _unfollow(self, conversation: ConversationId) -> None:
+        if leave := self._leave_files.pop(conversation, None):
+            leave()
         followers = self._service.feed.followers
         with contextlib.suppress(KeyError):
             followers[conversation].remove(self._following.pop(conversation))

@@ -11,6 +11,7 @@ from agcon.host.prices import believable
 from agcon.host.roster import Binding
 from agcon.host.silence import Silence
 from agcon.host.streaming import TextStream
+from agcon.host.workspace.tracking import Tracker
 from agcon.model import events as ev
 from agcon.model.base import AgentId, EntryId, storable
 from agcon.model.entries import Entry
@@ -38,6 +39,7 @@ class HostTurn:
         assignment: Assignment,
         feed: Feed,
         start_child: StartChild,
+        tracker: Tracker,
     ) -> None:
         self.assignment = assignment
         self.stopping = False
@@ -45,7 +47,7 @@ class HostTurn:
         self.text = TextStream(live, feed)
         self.silence = Silence(live, binding, feed)
         self.has_cause_to_pause = bool(live.state.awaited_children)
-        self._live, self._start_child = live, start_child
+        self._live, self._start_child, self._tracker = live, start_child, tracker
         self._held: dict[EntryId, asyncio.Future[Decision]] = {}
         self._mail = asyncio.Event()
         self._over = False
@@ -53,6 +55,7 @@ class HostTurn:
     # What the runtime calls
 
     async def record(self, *events: ev.RuntimeEvent) -> None:
+        await self._tracker.before_recording(events)
         self._require_running()
         self.report(*events)
         await self._live.journal.flushed()
@@ -66,6 +69,7 @@ class HostTurn:
                 self.text.show(event)
             else:
                 self.text.save()
+                self._tracker.saw(event)
                 for record in self._live.commit(*self._completed(event)):
                     if isinstance(record.event, ev.ModelCallEnded):
                         budgets.warn(self._live, record.event)
@@ -121,6 +125,8 @@ class HostTurn:
                 if opened.id in self._live.state.items and not self._over:
                     reason = "The agent no longer waits for an answer."
                     self._live.commit(ev.ItemExpired(id=opened.id, reason=reason))
+        if isinstance(question, Approval):
+            await self._tracker.before_tool()
         await self._live.journal.flushed()
         return decision
 

@@ -115,7 +115,7 @@ class Client:
                 match frame := frames.parse_host_frame(text):
                     case frames.Reply() if frame.id in self._replies:
                         self._replies[frame.id].set_result(frame)
-                    case frames.Changed() | frames.Appended() if self._on_push:
+                    case _ if self._on_push and isinstance(frame, frames.Push):
                         self._on_push(frame)
 
 

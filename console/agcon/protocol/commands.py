@@ -12,6 +12,7 @@ from agcon.model.values import Repair
 from agcon.protocol import results
 from agcon.protocol.base import About as About
 from agcon.protocol.base import Returns as Returns
+from agcon.protocol.files import FileQuery, RestoreFile
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.traces import TraceQuery
 
@@ -117,17 +118,6 @@ class ReadRecords(About, Returns[results.Records]):
     limit: int = Field(default=1_000, gt=0, le=5_000)
 
 
-class ListFiles(About, Returns[results.Files]):
-    type: Literal["list_files"] = "list_files"
-
-
-class ReadFile(About, Returns[results.Window]):
-    type: Literal["read_file"] = "read_file"
-    path: str
-    start: Offset = 0
-    """In bytes. A negative one counts from the end."""
-
-
 class ReadOutput(About, Returns[results.Window]):
     type: Literal["read_output"] = "read_output"
     call: EntryId
@@ -173,6 +163,8 @@ class Follow(About, Returns[results.Cursor]):
 
     type: Literal["follow"] = "follow"
     after: Offset | None = None
+    files: bool = True
+    """Also watch its workspace, and push word of changed files."""
 
 
 class Unfollow(About, Returns[results.Done]):
@@ -189,7 +181,17 @@ class Shutdown(Frozen, Returns[results.Done]):
 
 
 Change = (
-    Start | Send | Resume | Stop | Handoff | SetBudget | Answer | Fork | RepairHistory | UndoRepair
+    Start
+    | Send
+    | Resume
+    | Stop
+    | Handoff
+    | SetBudget
+    | Answer
+    | Fork
+    | RepairHistory
+    | UndoRepair
+    | RestoreFile
 )
 Query = (
     Show
@@ -198,8 +200,6 @@ Query = (
     | ListAgents
     | ReadPage
     | ReadRecords
-    | ListFiles
-    | ReadFile
     | ReadOutput
     | Inspect
     | ShowWorld
@@ -208,6 +208,15 @@ Query = (
     | Warm
 )
 Command = Annotated[
-    Change | Query | TraceQuery | SpendingQuery | Watch | Follow | Unfollow | Status | Shutdown,
+    Change
+    | Query
+    | TraceQuery
+    | SpendingQuery
+    | FileQuery
+    | Watch
+    | Follow
+    | Unfollow
+    | Status
+    | Shutdown,
     Field(discriminator="type"),
 ]

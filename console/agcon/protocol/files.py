@@ -12,7 +12,7 @@ from pydantic import Field
 
 from agcon.model.base import ConversationId, EntryId, Frozen
 from agcon.model.summary import Summary
-from agcon.protocol.asking import About, Returns
+from agcon.protocol.base import About, Returns
 from agcon.protocol.results import Window
 
 CHUNK_BYTES = 2**20
@@ -57,7 +57,7 @@ class ChangedFile(Frozen):
 
 class ChangedFiles(Frozen):
     files: tuple[ChangedFile, ...] = ()
-    """By path."""
+    """By path. There are fewer than were asked for if they take long to count."""
     total: int = 0
     problem: str | None = None
 
@@ -167,10 +167,16 @@ class Chunk(Frozen):
     size: int
     """Of the whole file."""
     version: str
+    """Up to its first `-`, it differs only once the file is replaced."""
 
     @property
     def data(self) -> bytes:
         return base64.b64decode(self.base64)
+
+    def continues(self, first: "Chunk") -> bool:
+        """Whether it is of the same file as an earlier chunk, unchanged or only grown."""
+        same_file = self.version.partition("-")[0] == first.version.partition("-")[0]
+        return self.version == first.version or (same_file and self.size > first.size)
 
 
 class Scoped(About):

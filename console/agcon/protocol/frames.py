@@ -74,11 +74,22 @@ class Appended(Frozen):
     stored: bool
 
 
-Push = Changed | Appended
+class FilesChanged(Frozen):
+    """Pushed to followers: first when watching has begun, and then as files change."""
+
+    type: Literal["files_changed"] = "files_changed"
+    conversation: ConversationId
+    paths: tuple[str, ...]
+    more: bool
+    """Whether other files may have changed too."""
+
+
+Push = Changed | Appended | FilesChanged
 _HOST_FRAMES: dict[str, type[Reply | Push]] = {
     "reply": Reply,
     "changed": Changed,
     "appended": Appended,
+    "files_changed": FilesChanged,
 }
 
 

@@ -43,21 +43,6 @@ class Records(Frozen):
     records: tuple[Record, ...]
 
 
-class FileInfo(Frozen):
-    path: str
-    size: int
-    change: Literal["added", "modified", "deleted"] | None = None
-    """Against the workspace as it was when the conversation began."""
-    added_lines: int | None = None
-    removed_lines: int | None = None
-
-
-class Files(Frozen):
-    files: tuple[FileInfo, ...] = ()
-    problem: str | None = None
-    """Why the list is empty or incomplete."""
-
-
 class Window(Frozen):
     """A stretch of a file, in bytes, that never splits a character."""
 

@@ -1,66 +1,128 @@
 """Listing a directory tree as git would, without touching git."""
 
 import contextlib
+import fnmatch
+import functools
 import os
+import re
+import stat
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-_IGNORE_FILES = (".gitignore", ".ignore")
-_NEVER = {".git", ".hg", ".svn"}
+IGNORE_FILE_BYTES = 2**20
 
-Rules = tuple[tuple[str, GitIgnoreSpec], ...]
-"""Ignore files from the root down, each with the folder that it governs."""
+_NEVER = {".git", ".hg", ".svn"}
+_SOURCES = {".git": ".git/info/exclude", ".gitignore": ".gitignore", ".ignore": ".ignore"}
+"""By the name in a folder that gives each away. A later one outranks an earlier one."""
+
+
+class _Patterns:
+    """One ignore file. Two quick expressions spare most paths the slow, exact test."""
+
+    def __init__(self, text: str) -> None:
+        lines, names, paths = [], [], []
+        for line in text.replace("\r\n", "\n").split("\n"):
+            try:
+                expressions = [p.regex for p in GitIgnoreSpec.from_lines([line]).patterns]
+            except (ValueError, re.error):  # Git skips a line that it cannot read.
+                continue
+            for expression in filter(None, expressions):
+                lines.append(line)
+                glob = line.removeprefix("!").removesuffix("/").removeprefix("**/")
+                if re.search(r"[/\\\s]", glob := re.sub(r"\[[\w-]+]", "?", glob)) or "[" in glob:
+                    paths.append(re.sub(r"\(\?P<\w+>", "(?:", expression.pattern))
+                else:
+                    names.append(fnmatch.translate(glob))
+        self._spec = GitIgnoreSpec.from_lines(lines)
+        self._by_name = re.compile("|".join(names) or "(?!)")
+        self._by_path = re.compile("|".join(paths) or "(?!)")
+
+    def verdict(self, path: str, name: str) -> bool | None:
+        if self._by_name.match(name) or self._by_path.search(path):
+            return self._spec.check_file(path).include
+        return None
+
+
+_patterns = functools.lru_cache(maxsize=1_024)(_Patterns)
+
+
+class _Rule(NamedTuple):
+    patterns: _Patterns
+    folder: str
+    """The folder that it governs."""
+    lead: str = ""
+    """For a file above the root: the way from there to the root."""
+
+
+Rules = tuple[_Rule, ...]
+"""Ignore files from the top down."""
 
 
 def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Each file that no ignore file hides, shallow ones first. Links are never followed."""
-    folders: deque[tuple[str, Rules]] = deque([("", ())])
+    folders = deque([("", rules_above(root))])
     while folders:
         folder, rules = folders.popleft()
         try:
             with os.scandir(root / folder) as listing:
-                found = sorted(listing, key=lambda entry: entry.name)
+                found = {entry.name: entry for entry in listing}
         except OSError:
             continue
-        rules += tuple((folder, _read(e.path)) for e in found if _is_ignore_file(e))
-        for entry in found:
+        rules = rules_within(root / folder, folder, found, rules)
+        for name, entry in sorted(found.items()):
             with contextlib.suppress(OSError):  # It may be gone already.
                 is_folder = entry.is_dir(follow_symlinks=False)
-                path = folder + entry.name + ("/" if is_folder else "")
-                if entry.name in _NEVER or _ignored(path, rules):
+                if is_ignored(folder, name, rules, is_folder=is_folder):
                     continue
                 if is_folder:
-                    folders.append((path, rules))
+                    folders.append((f"{folder}{name}/", rules))
                 else:
-                    yield path, entry.stat(follow_symlinks=False)
+                    yield folder + name, entry.stat(follow_symlinks=False)
 
 
-def _is_ignore_file(entry: os.DirEntry[str]) -> bool:
-    return entry.name in _IGNORE_FILES and entry.is_file()
+def rules_above(root: Path) -> Rules:
+    """Those of the repository that `root` lies in, unless they ignore `root` itself."""
+    top = next((above for above in root.parents if os.path.lexists(above / ".git")), None)
+    if top is None:
+        return ()
+    rules: Rules = ()
+    way = ""
+    for name in root.relative_to(top).parts:
+        rules = rules_within(
+            top / way, way, _SOURCES if not way else _SOURCES.keys() - _NEVER, rules
+        )
+        if is_ignored(way, name, rules, is_folder=True):
+            return ()
+        way += f"{name}/"
+    return tuple(_Rule(rule.patterns, "", way.removeprefix(rule.folder)) for rule in rules)
 
 
-def _read(path: str) -> GitIgnoreSpec:
-    try:
-        lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    except OSError:
-        lines = []
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+def rules_within(place: Path | int, folder: str, names: Container[str], above: Rules) -> Rules:
+    """The rules for what is in a folder, which is given by its path or its descriptor."""
+    rules = () if ".git" in names else above  # A repository inside another has its own.
+    texts = (_read(place, source) for name, source in _SOURCES.items() if name in names)
+    return rules + tuple(_Rule(_patterns(text), folder) for text in texts if text)
 
 
-def _is_pattern(line: str) -> bool:
-    """Git skips a line that it cannot read, and so do we."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
-
-
-def _ignored(path: str, rules: Rules) -> bool:
-    for folder, spec in reversed(rules):
-        if (verdict := spec.check_file(path.removeprefix(folder)).include) is not None:
+def is_ignored(folder: str, name: str, rules: Rules, *, is_folder: bool) -> bool:
+    if name in _NEVER:
+        return True
+    for patterns, governed, lead in reversed(rules):
+        path = f"{lead}{folder[len(governed) :]}{name}{'/' if is_folder else ''}"
+        if (verdict := patterns.verdict(path, name)) is not None:
             return verdict
     return False
+
+
+def _read(place: Path | int, source: str) -> str:
+    path, folder = (source, place) if isinstance(place, int) else (os.fspath(place / source), None)
+    with contextlib.suppress(OSError):
+        if stat.S_ISREG(os.lstat(path, dir_fd=folder).st_mode):
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            with os.fdopen(os.open(path, flags, dir_fd=folder), "rb") as file:
+                return (file.read(IGNORE_FILE_BYTES) or b"").decode("utf-8-sig", "surrogateescape")
+    return ""

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agcon.model.demo import DEMO_PROMPT
-from agcon.protocol.commands import ListFiles
+from agcon.protocol.files import ListChanges
 from agcon.runtimes.demo import guide
 from tests.runtimes.demo.desk import failed_orders, outbox
 from tests.support.model_server import Reply
@@ -32,7 +32,7 @@ def stop_of(agcon, summary):
 def changes_in(agcon, summary):
     async def listing():
         async with await agcon.connect() as client:
-            return await client.call(ListFiles(conversation=summary["id"]))
+            return await client.call(ListChanges(conversation=summary["id"]))
 
     return {file.path: file for file in asyncio.run(listing()).files if file.change}
 

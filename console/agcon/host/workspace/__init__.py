@@ -1,0 +1,1 @@
+"""A conversation's files: listing, reading, snapshots, diffs and restoring."""

@@ -1,0 +1,159 @@
+"""A conversation's turns, and its tool calls that could have written files, read from the log."""
+
+import asyncio
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agcon.host.journal import Journal
+from agcon.host.workspace.recorder import TICK_SECONDS
+from agcon.model import events as ev
+from agcon.model.base import ConversationId, EntryId
+from agcon.model.text import one_line
+from agcon.model.values import ToolCall
+from agcon.store import log
+
+CONVERSATIONS_KEPT = 64
+PAGE_RECORDS = 1_000
+REPORT_SECONDS = 1.0
+"""How late a runtime may tell of a call that it runs by itself."""
+
+_KINDS = (
+    *("execution_started", "execution_resumed", "execution_ended"),
+    *("message_queued", "message_delivered"),
+    *("tool_proposed", "tool_revised", "tool_started", "tool_ended"),
+)
+
+
+@dataclass
+class Turn:
+    execution: EntryId
+    number: int
+    started_at: float
+    prompt: str
+    ended_at: float = math.inf
+
+
+@dataclass
+class Call:
+    id: EntryId
+    conversation: ConversationId
+    turn: int
+    proposed_at: float
+    tool: str = ""
+    title: str = ""
+    owned: bool = False
+    read_only: bool = False
+    started_at: float | None = None
+    ended_at: float = math.inf
+    is_settled: bool = False
+    """Its runtime saw it end, so `ended_at` is when it stopped writing."""
+    child: ConversationId | None = None
+    reported: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Lines added and removed according to its own diffs, by path as it gave them."""
+
+    def describe(self, call: ToolCall) -> None:
+        self.tool, self.title = call.name, one_line(call.title)
+        self.owned, self.read_only = call.owned, call.read_only
+
+    def ran_at(self, moment: float, *, roughly: bool) -> bool:
+        if self.read_only or (self.owned and self.started_at is None):
+            return False
+        start = self.proposed_at if self.started_at is None else self.started_at
+        if roughly:
+            start -= TICK_SECONDS if self.owned else REPORT_SECONDS
+        return start <= moment <= self.ended_at
+
+    def edits(self, root: Path) -> dict[str, tuple[int, int]]:
+        """Those of its diffs that are inside the workspace."""
+        places = {Path(os.path.normpath(root / p)): lines for p, lines in self.reported.items()}
+        inside = (place for place in places if place.is_relative_to(root) and place != root)
+        return {place.relative_to(root).as_posix(): places[place] for place in inside}
+
+
+class Activity:
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self.calls: dict[EntryId, Call] = {}
+        self.cursor = 0
+        self.lock = asyncio.Lock()
+        self._queued = ""
+
+    def apply(self, record: ev.Record) -> None:
+        self.cursor = record.seq
+        match event := record.event:
+            case ev.MessageQueued():
+                self._queued = self._queued or _first_line(event.message.text)
+            case ev.ExecutionStarted():
+                self.turns.append(Turn(event.id, len(self.turns) + 1, record.at, self._queued))
+                self._queued = ""
+            case ev.MessageDelivered() if self.turns:
+                self.turns[-1].prompt = self.turns[-1].prompt or _first_line(event.text)
+                self._queued = ""
+            case ev.ExecutionResumed() if self.turns:
+                self.turns[-1].ended_at = math.inf
+            case ev.ExecutionEnded() if self.turns:
+                self.turns[-1].ended_at = record.at
+            case ev.ToolProposed():
+                call = Call(event.id, record.conversation, len(self.turns), record.at)
+                call.describe(event.call)
+                self.calls[event.id] = call
+            case ev.Update() if event.id in self.calls:
+                _update(self.calls[event.id], record)
+
+
+class Activities:
+    """Each is read once, and from then on only what is new."""
+
+    def __init__(self) -> None:
+        self._known: dict[ConversationId, Activity] = {}
+
+    async def of(self, journal: Journal, conversation: ConversationId) -> Activity:
+        activity = self._known[conversation] = self._known.pop(conversation, Activity())
+        if len(self._known) > CONVERSATIONS_KEPT:
+            del self._known[next(iter(self._known))]
+        await journal.flushed()
+        async with activity.lock:
+            while True:
+                records = await journal.reader.run(
+                    log.records_of_kinds, conversation, _KINDS, activity.cursor, PAGE_RECORDS
+                )
+                for record in records:
+                    activity.apply(record)
+                if len(records) < PAGE_RECORDS:
+                    return activity
+
+    async def calls(self, journal: Journal, conversation: ConversationId) -> list[tuple[int, Call]]:
+        """Its own and its children's, each with the number of the conversation's turn."""
+        found = []
+        for call in list((await self.of(journal, conversation)).calls.values()):
+            found.append((call.turn, call))
+            if call.child:
+                found += [(call.turn, one) for _, one in await self.calls(journal, call.child)]
+        return found
+
+
+def running_at(calls: Iterable[Call], moment: float) -> list[Call]:
+    """The calls that a change at that moment is put down to."""
+    near = [call for call in calls if not call.child and call.ran_at(moment, roughly=True)]
+    return [call for call in near if call.ran_at(moment, roughly=False)] or near
+
+
+def _update(call: Call, record: ev.Record) -> None:
+    match event := record.event:
+        case ev.ToolRevised():
+            call.describe(event.call)
+        case ev.ToolStarted():
+            call.started_at, call.child = record.at, event.child
+        case ev.ToolEnded(result=result):
+            call.ended_at = record.at
+            call.read_only |= result.outcome == "denied"
+            call.is_settled = result.outcome != "unknown" and not result.by_operator
+            if result.outcome == "ok":
+                call.reported = {diff.path: (diff.added, diff.removed) for diff in result.diffs}
+
+
+def _first_line(text: str) -> str:
+    return one_line(text.strip().partition("\n")[0])
