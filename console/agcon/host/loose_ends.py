@@ -89,7 +89,8 @@ def _may_have_run(state: Conversation, call: OpenCall) -> bool:
 
 
 def _abandoned(state: Conversation, call: OpenCall, why: str) -> ev.ToolEnded:
-    if not _may_have_run(state, call) and call.started_at is None:
+    # opencode calls a tool started before it asks whether it may run.
+    if not _may_have_run(state, call) and (call.started_at is None or not call.call.owned):
         return result(call.id, "cancelled", f"Not run. {why}")
     if state.phase in ("running", "paused") and call.call.owned:
         return result(
