@@ -145,3 +145,20 @@ def test_opencode_edits_is_killed_in_a_command_and_goes_on(agcon, model, tmp_pat
     assert "I ended it." in last
     assert "session that is lost" not in last
     assert done["usage"]["cost_usd"] == pytest.approx(3 * opencode.CALL_USD)
+
+
+def test_codex_takes_a_key_from_the_environment_only_by_auth_method(agcon, model, tmp_path):
+    table = codex_acp.agent(tmp_path, model)
+    config = tmp_path / "codex" / "config.toml"
+    openai_on_loopback = f'openai_base_url = "{model.url}"'
+    config.write_text(config.read_text().replace('model_provider = "scripted"', openai_on_loopback))
+    table["env"] |= {"OPENAI_API_KEY": "sk-test", "HTTPS_PROXY": model.origin}
+    # A cap of nothing lets it open a session, and send no prompt.
+    agcon.configure(a=table | {"budget": {"usd": 0}})
+
+    failed = agcon("run", "go", status=1)
+
+    assert failed["error"].startswith("a is not signed in")
+    agcon.configure(a=table | {"auth_method": "openai-api-key"})
+    assert agcon("resume", failed["id"], status=3)["inbox"][0]["kind"] == "budget"
+    assert "sk-test" in (tmp_path / "codex" / "auth.json").read_text()
