@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from agcon.host import repairs
+from agcon.host import outputs, repairs
 from agcon.host.changes import conversation_of_item, open_item
 from agcon.host.executions import Executions
 from agcon.host.feed import Feed
@@ -21,6 +21,7 @@ from agcon.model.summary import Summary
 from agcon.model.world import describe_world
 from agcon.protocol import commands as c
 from agcon.protocol import results
+from agcon.protocol.files import ReadOutput, SearchOutput
 from agcon.runtimes import processes
 from agcon.store import log, snapshots
 
@@ -67,7 +68,7 @@ class Queries:
                 await self.save_text(live)
                 found = await self._journal.reader.run(log.records, live.id, after, limit=limit)
                 return results.Records(records=tuple(found))
-            case c.ReadOutput():
+            case ReadOutput() | SearchOutput():
                 return await self._output(live, query)
             case c.ShowWorld():
                 return await self._world(live)
@@ -127,15 +128,11 @@ class Queries:
         wanted = entries[: query.limit] if forward else entries[-query.limit :]
         return results.Page(entries=tuple(wanted), more=len(entries) > query.limit)
 
-    async def _output(self, live: Live, query: c.ReadOutput) -> results.Window:
+    async def _output(self, live: Live, query: ReadOutput | SearchOutput) -> Frozen:
         entry = await self._journal.reader.run(log.entry, live.id, query.call)
         if not isinstance(entry, ToolEntry):
             raise NotFoundError(f"Conversation {live.id} has no tool call '{query.call}'.")
-        if entry.output_file and (entry.result is None or Path(entry.output_file).exists()):
-            return await asyncio.to_thread(read_window, Path(entry.output_file), query.start)
-        text = entry.result.output if entry.result else ""
-        size = len(text.encode())
-        return results.Window(text=text, start=0, end=size, size=size)
+        return await asyncio.to_thread(outputs.answer, entry, query)
 
     async def _evidence(self, live: Live, query: c.Inspect) -> results.Evidence:
         item = await open_item(live, query.item)

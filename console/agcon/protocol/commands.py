@@ -12,7 +12,7 @@ from agcon.model.values import Repair
 from agcon.protocol import results
 from agcon.protocol.base import About as About
 from agcon.protocol.base import Returns as Returns
-from agcon.protocol.files import FileQuery, RestoreFile
+from agcon.protocol.files import FileQuery, ReadOutput, RestoreFile, SearchOutput
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.traces import TraceQuery
 
@@ -118,12 +118,6 @@ class ReadRecords(About, Returns[results.Records]):
     limit: int = Field(default=1_000, gt=0, le=5_000)
 
 
-class ReadOutput(About, Returns[results.Window]):
-    type: Literal["read_output"] = "read_output"
-    call: EntryId
-    start: Offset = 0
-
-
 class Inspect(Frozen, Returns[results.Evidence]):
     type: Literal["inspect"] = "inspect"
     item: EntryId
@@ -201,6 +195,7 @@ Query = (
     | ReadPage
     | ReadRecords
     | ReadOutput
+    | SearchOutput
     | Inspect
     | ShowWorld
     | ShowHistory

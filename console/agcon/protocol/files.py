@@ -230,11 +230,9 @@ class ListFileCalls(Scoped, Returns[FileCalls]):
     path: str
 
 
-class ReadFile(About, Returns[FileWindow]):
+class Stretch(About):
     """The window at `start`, or the one that stops at `end`. Neighbours join with no overlap."""
 
-    type: Literal["read_file"] = "read_file"
-    path: str
     start: int = Field(default=0, gt=-(2**63), lt=2**63)
     """In bytes. A negative one counts from the end, and moves on to the start of a line."""
     end: Offset | None = None
@@ -243,17 +241,37 @@ class ReadFile(About, Returns[FileWindow]):
     length: int = Field(default=128 * 1024, ge=16, le=CHUNK_BYTES)
 
 
-class SearchFile(About, Returns[SearchResult]):
+class ReadFile(Stretch, Returns[FileWindow]):
+    type: Literal["read_file"] = "read_file"
+    path: str
+
+
+class ReadOutput(Stretch, Returns[FileWindow]):
+    """Of a tool call, running or ended."""
+
+    type: Literal["read_output"] = "read_output"
+    call: EntryId
+
+
+class Search(About):
     """The first match at or after `start`, or the last that begins before it.
 
     The text is literal. Case matters only if it has a capital.
     """
 
-    type: Literal["search_file"] = "search_file"
-    path: str
     text: str = Field(min_length=1, max_length=1_000)
     start: Offset = 0
     backward: bool = False
+
+
+class SearchFile(Search, Returns[SearchResult]):
+    type: Literal["search_file"] = "search_file"
+    path: str
+
+
+class SearchOutput(Search, Returns[SearchResult]):
+    type: Literal["search_output"] = "search_output"
+    call: EntryId
 
 
 class ReadBytes(About, Returns[Chunk]):

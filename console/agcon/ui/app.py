@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
@@ -19,7 +20,7 @@ from agcon.protocol import commands as c
 from agcon.ui.help import labelled
 from agcon.ui.paint.themes import remember_theme, remembered_theme, themes
 from agcon.ui.screen import MainScreen
-from agcon.ui.widgets.keys import bind
+from agcon.ui.widgets.keys import bind, caught_up
 
 NOTICE_CHARACTERS = 600
 
@@ -60,6 +61,13 @@ class Console(App[AgconError]):
 
     def on_mount(self) -> None:
         self.run_worker(self._run())
+
+    async def on_event(self, event: events.Event) -> None:
+        typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        focused = self.focused if typed else None
+        await super().on_event(event)
+        if focused:
+            await caught_up(focused)
 
     def notify(self, message: str, **options: Any) -> None:
         """Errors quote outside text, so no notice is read as markup."""

@@ -41,6 +41,8 @@ def in_force(screen: Screen[Any]) -> tuple[list[Hint], list[Hint]]:
     active = (one.binding for one in screen.active_bindings.values())
     shown = {binding.action: binding for binding in reversed([*active]) if binding.show}
     keys = [_hint(binding) for binding in reversed(shown.values()) if binding.id]
+    if isinstance(screen.focused, Transcript) and screen.focused.current is None:
+        keys.append(("j k", "choose an entry"))
     return keys, [("?", "help"), _DETACH]
 
 

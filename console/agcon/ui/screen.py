@@ -43,6 +43,8 @@ class MainScreen(Screen[None]):
         bind("u", "act('undo')", "undo the latest repair"),
         bind("V", "act('world')", "what the agent is told of its surroundings"),
         bind("o", "read_item"),
+        bind("tab", "app.focus_next"),
+        bind("shift+tab", "app.focus_previous"),
         bind("0", "pane('lists')", "conversations"),
         bind("1", "pane('conversation')", "conversation pane"),
         bind("2", "pane('workspace')", "workspace pane"),
@@ -71,7 +73,7 @@ class MainScreen(Screen[None]):
         yield from (self._top, self.deck, self._keys)
 
     def on_mount(self) -> None:
-        self.set_interval(1, self._changed)  # Ages and countdowns.
+        self.set_interval(1, self.desk.tick)
         self._draw()
 
     def on_descendant_focus(self) -> None:
@@ -89,6 +91,8 @@ class MainScreen(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "answer":
             return self._offer(str(parameters[0])) is not None
+        if action == "open_entry":
+            return self.deck.talk.transcript.current is not None
         return action != "read_item" or self.desk.aim.item is not None
 
     def action_pane(self, pane: Pane) -> None:

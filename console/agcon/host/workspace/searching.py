@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 from agcon.host.workspace.windows import Text
 from agcon.model.errors import UsageError
-from agcon.protocol.files import Match, SearchFile, SearchResult
+from agcon.protocol.files import Match, Search, SearchResult
 
 BLOCK_BYTES = 512 * 1024
 REQUEST_SECONDS = 0.25
 
 
-def search(file: Text, query: SearchFile) -> SearchResult:
+def search(file: Text, query: Search) -> SearchResult:
     if file.format.encoding is None:
-        raise UsageError(f"{query.path} is not text: it holds {file.format.description}.")
+        raise UsageError(f"The file is not text: it holds {file.format.description}.")
     needle = _Needle(query.text, file)
     at, deadline = min(query.start, file.size), time.monotonic() + REQUEST_SECONDS
     while True:

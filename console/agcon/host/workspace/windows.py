@@ -31,13 +31,13 @@ def read_window(path: Path, start: int) -> Window:
 
 
 class Text:
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, known: encodings.Format | None = None) -> None:
         self._file = file
         self._status = os.fstat(file.fileno())
         self.size = self._status.st_size
         head = self.read(0, encodings.SAMPLE_BYTES)
-        self.format = encodings.sniff(head)
-        self.is_undecided = self.format == encodings.UTF8 and head.isascii()
+        self.format = known or encodings.sniff(head)
+        self.is_undecided = not known and self.format == encodings.UTF8 and head.isascii()
         """It may yet turn out to be Latin-1."""
         self._newline = "\n".encode(self.format.encoding or "ascii")
 

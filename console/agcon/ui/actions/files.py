@@ -150,7 +150,7 @@ def _patch(one: f.Patch) -> list[Piece]:
     counts = figures.line_counts(one.added_lines, one.removed_lines)
     pieces: list[Piece] = [line((one.path, "heading"), (f"  {one.change}", "muted"), *counts)]
     if one.text:
-        pieces += patch(one.text)
+        pieces += patch(one.text, named=one.path)
     return pieces + plain(one.note, "muted") if one.note else pieces
 
 

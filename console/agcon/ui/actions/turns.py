@@ -39,8 +39,6 @@ async def start_demo(context: Context) -> None:
 
 async def resume(context: Context) -> None:
     summary = context.summary
-    if decision := next((one for one in summary.inbox if one.blocks and one.is_decision), None):
-        raise ConflictError(f"Settle this first: {KIND_NAMES[decision.kind]}, {decision.title}")
     warning = context.desk.capabilities(summary.agent).resume_warning
     stuck = summary.state in ("pending", "failed", "cancelled")
     if (
@@ -50,7 +48,9 @@ async def resume(context: Context) -> None:
     ):
         return
     if (forced := await agrees_to_force(context, summary.id, "resume")) is not None:
-        await context.desk.change(c.Resume(conversation=summary.id, force=forced))
+        after = await context.desk.change(c.Resume(conversation=summary.id, force=forced))
+        if item := next((one for one in after.inbox if one.blocks and one.is_decision), None):
+            raise ConflictError(f"This needs you first. {KIND_NAMES[item.kind]}: {item.title}")
 
 
 async def resume_all(context: Context) -> None:

@@ -5,18 +5,18 @@ from typing import TypeVar
 
 from textual.containers import Horizontal
 from textual.widget import Widget
-from textual.widgets import Input
 
 from agcon.ui.dialogs.dialog import Dialog
 from agcon.ui.paint.pieces import Piece, line
 from agcon.ui.widgets.canvas import Label
+from agcon.ui.widgets.editor import Field
 from agcon.ui.widgets.keys import bind
 
 T = TypeVar("T")
 
 
 class Form(Dialog[T]):
-    BINDINGS = [bind("down", "app.focus_next"), bind("up", "app.focus_previous")]
+    BINDINGS = [bind("tab,down", "app.focus_next"), bind("shift+tab,up", "app.focus_previous")]
 
     def __init__(
         self,
@@ -30,7 +30,7 @@ class Form(Dialog[T]):
         """`fields` holds each label with its first value, and `first` is the one to begin in."""
         super().__init__(title, [("enter", verb), ("tab", "next"), ("esc", "cancel")])
         self._about, self._act = about, act
-        self._inputs = {label: Input(value, compact=True) for label, value in fields.items()}
+        self._inputs = {label: Field(value) for label, value in fields.items()}
         self._first = self._inputs[first or next(iter(fields))]
 
     def content(self) -> Iterable[Widget]:

@@ -7,6 +7,7 @@ from textual import events
 from textual.widget import Widget
 
 from agcon.ui.dialogs.dialog import Dialog
+from agcon.ui.dialogs.reader import FRAME_ROWS
 from agcon.ui.paint.pieces import Hint, Line, Piece
 from agcon.ui.widgets.rows import RowList
 from agcon.ui.widgets.scroller import Document
@@ -14,6 +15,7 @@ from agcon.ui.widgets.scroller import Document
 T = TypeVar("T")
 
 MOST_ROWS = 12
+WIDE_CELLS = 110
 
 
 class Choice(NamedTuple, Generic[T]):
@@ -53,16 +55,26 @@ class Picker(Dialog[tuple[str, T]]):
         super().__init__(title, [*verbs, ("/", "filter"), ("esc", "cancel")], classes="-wide")
         self._verbs = {key for key, _ in verbs}
         self._list: _Choices[T] = _Choices(self._describe, lambda: self._pick("enter"))
-        self._detail = Document(id="detail")
+        self._detail = Document()
         self._detail.display = any(choice.detail for choice in choices)
-        self.set_class(self._detail.display, "-tall")
-        self._list.styles.height = min(len(choices), MOST_ROWS) + 1
+        self._choices = choices
         self._list.show(choices)
         self._list.move_to(start)
 
     def content(self) -> Iterable[Widget]:
         yield self._list
         yield self._detail
+
+    def on_resize(self) -> None:
+        """As high as the longest detail needs, so that the list holds still."""
+        width = min(self.size.width, WIDE_CELLS) - 4
+        rows = min(len(self._choices), MOST_ROWS, max(self.size.height // 3, 1)) + 1
+        room = max(self.size.height - rows - FRAME_ROWS, 1)
+        needs = (
+            sum(row.count("\n") + len(row) // width + 1 for row in (p.text for p in one.detail))
+            for one in self._choices
+        )
+        self._list.styles.height, self._detail.styles.height = rows, min(max(needs) + 1, room)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """Esc ends a filter before it closes the dialog."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from textual.strip import Strip
 from textual.widget import Widget
 
 from agcon.ui.dialogs.dialog import Dialog
 from agcon.ui.paint.pieces import Piece
+from agcon.ui.widgets.canvas import caption
 from agcon.ui.widgets.keys import bind
 from agcon.ui.widgets.scroller import Document
 
@@ -20,6 +22,12 @@ class FittedDocument(Document):
         super().__init__(pieces)
         self._reserved = reserved
         self.styles.height = min(len(pieces), 1)
+
+    def strips(self, width: int, height: int) -> list[Strip]:
+        strips = super().strips(width, height)
+        if isinstance(frame := self.parent, Widget):
+            caption(frame, subtitle="" if self.shows_the_end else "↓ more")
+        return strips
 
     def on_resize(self) -> None:
         room = max(self.app.size.height - self._reserved, 1)

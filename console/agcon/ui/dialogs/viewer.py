@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 
 from textual.widget import Widget
-from textual.widgets import Input
 
 from agcon.protocol.files import Match
 from agcon.ui.dialogs.dialog import Dialog
@@ -13,6 +12,7 @@ from agcon.ui.paint.pieces import Hint
 from agcon.ui.state.excerpt import WINDOW_BYTES, Excerpt
 from agcon.ui.state.fresh import Fresh
 from agcon.ui.widgets.canvas import Label, caption
+from agcon.ui.widgets.editor import Field
 from agcon.ui.widgets.keys import bind
 from agcon.ui.widgets.scroller import Scroller
 from agcon.ui.widgets.viewport import START, Place
@@ -53,7 +53,7 @@ class Viewer(Dialog[None]):
         super().__init__(title, [*keys, ("esc", "close")], classes="-full")
         self._work = Fresh(self._fetch, self._draw)
         self._heading, self._text = Label(), _Text(self._pages, self._work.hurry)
-        self._query = Input(compact=True, placeholder="Text to find")
+        self._query = Field(placeholder="Text to find")
         self._query.display = False
         self._to_end: bool | None = path is None
         self._backward: bool | None = None
@@ -98,7 +98,7 @@ class Viewer(Dialog[None]):
         self._pages.shift_columns(step)
         self._draw()
 
-    def on_input_submitted(self, message: Input.Submitted) -> None:
+    def on_input_submitted(self, message: Field.Submitted) -> None:
         self._text.needle, self._match = message.value, None
         self._stop_asking()
         self.action_find(backward=self._text.viewport.top is None)

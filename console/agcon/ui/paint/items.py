@@ -33,7 +33,8 @@ def essentials(item: Item) -> list[Piece]:
 
 def background(item: Item, evidence: Evidence | None, *, brief: bool) -> list[Piece]:
     """The diff, and what is known of the time since. If `brief`, only the end of any output."""
-    pieces = patch(in_full(item.diff)) if item.diff else []
+    path = (item.arguments or {}).get("path")
+    pieces = patch(in_full(item.diff), named=path) if item.diff else []
     if evidence is None or evidence.item.id != item.id:
         return pieces
     findings = evidence.findings()

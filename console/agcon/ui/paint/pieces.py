@@ -81,7 +81,12 @@ def plain(text: str, style: str = "", margin: Span = NO_MARGIN) -> list[Piece]:
     return [Words(((part, style),), margin) for part in portions(text)]
 
 
-def patch(text: str, margin: Span = NO_MARGIN) -> list[Piece]:
+def patch(text: str, margin: Span = NO_MARGIN, named: object = None) -> list[Piece]:
+    """Without its two header lines, if they only repeat a path that is `named` beside it."""
+    old, _, rest = text.partition("\n")
+    new, _, body = rest.partition("\n")
+    if body and old.startswith("--- ") and new in (f"+++ {named}", f"+++ b/{named}"):
+        text = body
     return [Patch(part, margin) for part in portions(text)]
 
 

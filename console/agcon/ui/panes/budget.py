@@ -79,10 +79,10 @@ def _totals(spending: Spending) -> list[Piece]:
             "fresh": usage.fresh_tokens,
             "cached": usage.cached_tokens,
             "out": usage.output_tokens,
-            "reasoning": usage.reasoning_tokens or None,
+            "reasoning": usage.reasoning_tokens,
         }
-        shown = (f"{figures.short(n)}\xa0{name}" for name, n in counts.items() if n is not None)
-        pieces.append(words(("tokens ", "muted"), (" · ".join(shown), "")))
+        shown = (f"{figures.short(n)} {name}" for name, n in counts.items() if n)
+        pieces.append(words(("tokens ", "muted"), (", ".join(shown) or "0", "")))
     times = f"{duration(usage.working_s or 0)} working, of {duration(spending.elapsed_s)}"
     return [*pieces, line(("time ", "muted"), (times, ""))]
 

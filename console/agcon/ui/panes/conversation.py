@@ -13,6 +13,7 @@ from agcon.ui.state.desk import Blank, Desk, Target
 from agcon.ui.transcript.view import Transcript
 from agcon.ui.widgets.canvas import Label, caption
 
+ROOMY_ROWS = 32
 _HINTS = {
     "running": "Enter steers the running turn",
     "waiting": "Enter queues a message until it goes on",
@@ -43,7 +44,12 @@ class ConversationPane(Vertical):
         else:
             agent = desk.roster.get(desk.blank.agent) if desk.blank else None
             self.transcript.show_text(welcome(agent, desk.workspace))
-        rows = status_rows(summary, desk.roster, live=desk.link.is_live) if summary else []
+        roomy = self.app.size.height >= ROOMY_ROWS
+        rows = (
+            status_rows(summary, desk.roster, live=desk.link.is_live, roomy=roomy)
+            if summary
+            else []
+        )
         if desk.opened and (problem := desk.opened.reading.pages.problem):
             rows.append(words((problem, "error")))
         self._status.show(*rows)

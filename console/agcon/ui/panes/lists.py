@@ -68,7 +68,7 @@ class Conversations(RowList[Member]):
         super().__init__()
         self._on_move, self._on_end = on_move, on_end
         self.empty = "None yet."
-        caption(self, title="0 Conversations")
+        caption(self, title="Conversations")
 
     def key_of(self, row: Member) -> Hashable:
         return row[1].id

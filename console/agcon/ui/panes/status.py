@@ -12,7 +12,9 @@ QUIET_SECONDS = 3
 MOST_QUEUED = 3
 
 
-def status_rows(summary: Summary, roster: dict[AgentId, AgentInfo], *, live: bool) -> list[Piece]:
+def status_rows(
+    summary: Summary, roster: dict[AgentId, AgentInfo], *, live: bool, roomy: bool
+) -> list[Piece]:
     pieces: list[Piece] = []
     queued = [message for message in summary.queued if message.origin == "operator"]
     for message in queued[-MOST_QUEUED:]:
@@ -21,7 +23,7 @@ def status_rows(summary: Summary, roster: dict[AgentId, AgentInfo], *, live: boo
         pieces.append(_state(summary, live=live))
     agent = roster.get(summary.agent)
     if agent and agent.capabilities.notice:
-        pieces.append(words((agent.capabilities.notice, "thought")))
+        pieces.append((words if roomy else line)((agent.capabilities.notice, "thought")))
     if agent and agent.handoffs:
         targets = [span for name in agent.handoffs for span in _target(name, agent, roster)]
         pieces.append(line(("Hand off to: ", "muted"), *targets[:-1], right=(("h", "key"),)))

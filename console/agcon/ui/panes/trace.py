@@ -104,14 +104,14 @@ class TracePane(RowList[SpanRow]):
         span, now = self._outline.spans[row.id], self._frozen_at or figures.now()
         wide = width >= WIDE_CELLS
         right = f"{figures.took(span.seconds(now)):>7}" + (_figures(span) if wide else "")
-        name_cells = max((width - len(right)) * (4 if wide else 5) // 9, 4)
+        cells = max((width - len(right)) * (4 if wide else 6) // 10, 6)
         fold = "+" if span.id in self._folded else ""
-        name = f"{' ' * row.depth}{fold}{'~' * span.inferred}{span.name}"
-        name = name if cell_len(name) <= name_cells else set_cell_size(name, name_cells - 1) + "…"
-        title = set_cell_size(f" {span.title}", name_cells - cell_len(name))
+        name = _fitted(f" {' ' * row.depth}{fold}{'~' * span.inferred}{span.name}", cells - 2)
+        title = _fitted(f" {span.title}".rstrip(), cells - 2 - cell_len(name))
+        padding = " " * (cells - cell_len(name + title) - 1)
         style = "muted" if span.inherited else "bold" if span.kind == "execution" else ""
-        bar = self._bar(span, now, width - len(right) - name_cells - 2)
-        left = (name, style), (title, "muted"), _MARKS[span.status], bar
+        bar = self._bar(span, now, width - len(right) - cells - 1)
+        left = _MARKS[span.status], (name, style), (title + padding, "muted"), bar
         return line(*left, right=((right, "muted"),))
 
     def moved(self) -> None:
@@ -178,9 +178,16 @@ class TracePane(RowList[SpanRow]):
         if cells < 1 or end < 0 or start > cells:
             return "", ""
         first = min(max(int(start), 0), cells - 1)
-        glyph, style = _KINDS[span.kind]
+        held_up = span.status == "waiting" and span.kind in _WORK
+        glyph, style = _KINDS["wait" if held_up else span.kind]
         length = max(min(round(end), cells) - first, 1)
         return " " * first + glyph * length, "error" if span.status == "error" else style
+
+
+def _fitted(text: str, cells: int) -> str:
+    if cell_len(text) <= cells:
+        return text
+    return set_cell_size(text, cells - 1) + "…" if cells > 2 else ""
 
 
 def _figures(span: Span) -> str:

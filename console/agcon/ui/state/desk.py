@@ -20,6 +20,7 @@ from agcon.ui.state.link import Link
 from agcon.ui.state.opened import Opened
 
 FIRST_CONVERSATIONS = 200
+POLL_TICKS = 3
 
 
 @dataclass(eq=False)
@@ -45,6 +46,7 @@ class Desk:
         self.blank: Blank | None = None
         self.ready = asyncio.Event()
         self._on_change = on_change
+        self._ticks = 0
         self._recent = FIRST_CONVERSATIONS
         self._listing = Fresh(self._list, on_change)
         self._warming = Fresh(self._warm, lambda: None)
@@ -92,6 +94,18 @@ class Desk:
         self._switched.set()
         self.aim.point_at(None)
         self.warm()
+        self._on_change()
+
+    def tick(self) -> None:
+        """Time changes ages and totals, and a process may end, with no event to say so."""
+        self._ticks += 1
+        if self._ticks % POLL_TICKS == 0:
+            if self.opened and self.summary and self.summary.state in ("running", "waiting"):
+                self.opened.spending.touch()
+            if self.agents.problem:
+                self.agents.touch()
+            if self.evidence.value and self.evidence.value.live_pids:
+                self.evidence.touch()
         self._on_change()
 
     def list_more(self) -> None:

@@ -17,7 +17,7 @@ _REPAIRS = {
     "edit": "Edited an entry of what the model sees.",
     "trim": "Trimmed the large results that the model sees.",
     "compact": "Replaced what the model sees of all above with a summary.",
-    "rewind": "Rewound what the model sees to an earlier point. Effects outside are not undone.",
+    "rewind": "Rewound what the model sees. Effects outside are not undone.",
 }
 
 
@@ -39,7 +39,7 @@ def entry_pieces(entry: Entry, *, unfolded: bool) -> list[Piece]:
         case MarkEntry(event=ev.HandedOff(source=source, target=target)):
             return [words((f"⇢ {source} handed off to ", "muted"), (target, "speaker"))]
         case MarkEntry(event=ev.Noted(text=text, level=level)):
-            return plain(text, "warning" if level == "warning" else "muted", ("· ", "muted"))
+            return plain(text, "warning" if level == "warning" else "", ("┃ ", "accent"))
         case MarkEntry(event=ev.PlanUpdated(steps=steps)):
             return _plan(steps, unfolded=unfolded)
     return []

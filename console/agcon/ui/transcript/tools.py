@@ -61,7 +61,7 @@ def tool_pieces(entry: ToolEntry, state: tuple[Span, str], *, unfolded: bool) ->
         return pieces
     pieces += argument_pieces(entry.arguments, MARGIN)
     for diff in diffs:
-        pieces += patch(diff.patch, MARGIN)
+        pieces += patch(diff.patch, MARGIN, entry.arguments.get("path"))
     if output.strip():
         pieces += plain(as_a_terminal_leaves_it(output).rstrip(), margin=MARGIN)
     if result and result.output_file:

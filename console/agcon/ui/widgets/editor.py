@@ -1,13 +1,14 @@
-"""A box for typing. Enter submits and ctrl+j adds a line, wherever the console takes text."""
+"""Boxes for typing. Enter submits and ctrl+j adds a line, wherever the console takes text."""
 
 import re
 from dataclasses import dataclass
 
 from textual import events
 from textual.message import Message
-from textual.widgets import TextArea
+from textual.widgets import Input, TextArea
 
 from agcon.model.text import inert
+from agcon.ui.widgets.keys import run_own_binding
 
 _NEW_LINE_KEYS = ("ctrl+j", "shift+enter")
 
@@ -27,13 +28,14 @@ class Editor(TextArea):
     def submit(self) -> None:
         self.post_message(self.Submitted(self.text))
 
-    def on_key(self, event: events.Key) -> None:
-        """Not bindings, which would overtake the letters that were typed just before."""
+    async def on_key(self, event: events.Key) -> None:
         if event.key == "enter":
             self.submit()
         elif event.key in _NEW_LINE_KEYS:
             self.replace("\n", *self.selection, maintain_selection_offset=False)
         else:
+            if not event.is_printable:
+                await run_own_binding(self, event)
             return
         event.stop()
         event.prevent_default()
@@ -42,3 +44,18 @@ class Editor(TextArea):
         """Terminals paste line ends as carriage returns, and pass other controls along."""
         event.text = inert(re.sub("\r\n?", "\n", event.text))
         event.stop()
+
+
+class Field(Input):
+    """For a single line."""
+
+    def __init__(self, value: str = "", *, placeholder: str = "") -> None:
+        super().__init__(inert(value), placeholder, compact=True)
+        self.cursor_blink = False
+
+    async def on_key(self, event: events.Key) -> None:
+        if not event.is_printable:
+            await run_own_binding(self, event)
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.text = inert(event.text.replace("\r", "\n"))

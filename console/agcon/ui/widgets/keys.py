@@ -1,13 +1,37 @@
-"""Key bindings that take effect in the order in which they were typed."""
+"""Making keys take effect in the order in which they were typed.
 
+Textual hands a key to the focused widget's queue and goes on to the next, and runs an ordinary
+binding only once the key has bubbled back. In a burst, as over a slow link, the letters after
+`i` would answer an approval, and those after a backspace would overtake it.
+"""
+
+import asyncio
+import contextlib
+
+from textual import events
 from textual.binding import Binding
+from textual.widget import Widget
+
+PATIENCE_SECONDS = 1.0
 
 
 def bind(keys: str, action: str, label: str = "", *, shown: bool = False) -> Binding:
-    """A binding with a label is listed in the help, and one that is `shown` in the key bar too.
-
-    Textual runs an ordinary binding only after it has routed the keys behind it, so that the
-    letters after a quick `i` would answer an approval in place of reaching the composer. It
-    runs a priority binding at once.
-    """
+    """It runs before the next key is read. A label puts it in the help, `shown` in the key bar."""
     return Binding(keys, action, label, show=shown, priority=True, id=action)
+
+
+async def run_own_binding(widget: Widget, event: events.Key) -> None:
+    """For the widgets of Textual's, whose bindings are ordinary ones."""
+    active = widget.screen.active_bindings.get(event.key)
+    own = active.binding.action if active and active.node is widget else None
+    if own and await widget.app.run_action(own, widget):
+        event.stop()
+        event.prevent_default()
+
+
+async def caught_up(widget: Widget) -> None:
+    """Return once a widget has handled all that it was sent, or seems to have gone."""
+    done = asyncio.Event()
+    if widget.call_later(done.set):
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(done.wait(), PATIENCE_SECONDS)

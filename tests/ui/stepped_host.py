@@ -1,0 +1,11 @@
+"""A real host whose clock stands still at the time in a file, so that screens can be compared."""
+
+import runpy
+import sys
+import time
+from pathlib import Path
+
+if __name__ == "__main__":
+    clock = Path(sys.argv.pop(1))
+    time.time = lambda: float(clock.read_text())
+    runpy.run_module("agcon.host.main", run_name="__main__")
