@@ -117,14 +117,15 @@ class SettingsFile:
             raise problem((*key, "runtime"), str(error)) from None
         rest = {name: value for name, value in table.items() if name not in shared}
         settings = checked(runtime.settings, rest, key, also=AgentKeys.model_fields)
-        _require_support(key, keys, runtime.capabilities)
-        return Agent(
+        defined = Agent(
             **keys.model_dump(exclude={"name", "handoff_approval"}),
             id=agent,
             name=keys.name or agent,
             handoff_approval=keys.handoff_approval or keys.approval,
             settings=settings.model_dump(mode="json", exclude_defaults=True),
         )
+        _require_support(key, keys, runtime.capabilities_of(defined), runtime.capabilities)
+        return defined
 
 
 def _hides_runtime(name: str, value: object) -> bool:
@@ -144,9 +145,11 @@ def _require_known_ids(keys: FileKeys, agents: Mapping[AgentId, Agent]) -> None:
             raise problem(["agents", agent.id, "handoffs"], message)
 
 
-def _require_support(key: tuple[str, ...], keys: AgentKeys, can: Capabilities) -> None:
+def _require_support(
+    key: tuple[str, ...], keys: AgentKeys, can: Capabilities, at_best: Capabilities
+) -> None:
     """A setting that the runtime cannot honour is an error, never ignored."""
-    runtime = f"the {keys.runtime} runtime"
+    runtime = f"the {keys.runtime} runtime{'' if can == at_best else ', with these settings,'}"
     for cap in keys.budget.limits().keys() - can.caps:
         usable = f"It can take: {', '.join(sorted(can.caps))}."
         raise problem((*key, "budget", cap), f"{runtime} does not report this. {usable}")

@@ -29,7 +29,7 @@ class Binding:
 
     @property
     def can(self) -> Capabilities:
-        return self.runtime.capabilities
+        return self.runtime.capabilities_of(self.agent)
 
     @property
     def prices(self) -> Prices:

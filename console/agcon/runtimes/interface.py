@@ -162,10 +162,15 @@ class Runtime(ABC):
 
     settings: ClassVar[type[RuntimeSettings]]
     capabilities: ClassVar[Capabilities]
+    """What it can do at best. See `capabilities_of`."""
 
     @abstractmethod
     async def run(self, turn: Turn) -> Outcome:
         """Work until the turn ends or must pause. The host cancels the task to stop it."""
+
+    def capabilities_of(self, agent: Agent) -> Capabilities:
+        """One agent's own, where they depend on its settings. The host goes by these."""
+        return self.capabilities
 
     def check(self, agent: Agent, environment: Environment) -> None:
         """Raise `SettingsError` if a key or a program is missing. It has to be quick."""

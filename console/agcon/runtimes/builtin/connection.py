@@ -1,13 +1,14 @@
 """The HTTP client under every provider's SDK."""
 
 import functools
-import ipaddress
 import ssl
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
 import httpx2
+
+from agcon.runtimes.endpoints import is_this_machine
 
 # No read timeout: slow is not dead, and silence is put to the operator.
 TIMEOUT = httpx2.Timeout(None, connect=15)
@@ -22,7 +23,7 @@ class PatientClient(httpx2.AsyncClient):
             timeout=TIMEOUT,
             limits=httpx2.Limits(max_connections=None),  # Each conversation has one stream.
             verify=_certificates(),
-            trust_env=not _is_this_machine(httpx2.URL(url).host),  # No proxy can reach it.
+            trust_env=not is_this_machine(httpx2.URL(url).host),  # No proxy can reach it.
         )
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
@@ -33,10 +34,3 @@ class PatientClient(httpx2.AsyncClient):
 @functools.cache
 def _certificates() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,7 +1,5 @@
 """Telling what kind of stuck a provider's error or reply is, and keeping its own words."""
 
-import contextlib
-import json
 import re
 
 from pydantic_ai import exceptions as errors
@@ -10,30 +8,18 @@ from pydantic_ai.messages import ModelResponse, ThinkingPart
 from agcon.model.base import EntryId
 from agcon.model.text import one_line
 from agcon.runtimes.builtin.dialogue import Dialogue, Replied
-from agcon.runtimes.builtin.resets import seconds_to_reset
 from agcon.runtimes.builtin.settings import Endpoint
+from agcon.runtimes.endpoints import SHORTEST_KEY
 from agcon.runtimes.interface import Failed
+from agcon.runtimes.refusals import OVERFLOW, WORDS_CHARACTERS, cause_of, words_in
+from agcon.runtimes.resets import seconds_to_reset
 
-WORDS_CHARACTERS = 1_000
-_SHORTEST_KEY = 8
-"""Anything shorter is a placeholder for a local server, and may be a common word."""
-
-_OVERFLOW = re.compile(
-    r"context.{0,20}(length|window|size|limit)|(prompt|input) (is )?too long|too many tokens"
-    r"|maximum (model|prompt) length|token count.{0,20}exceeds",
-    re.I,
-)
 _REASONING = r"reasoning(?![_. ](effort|summar))|thinking|thought|signature|encrypted|\brs_"
-_ABOUT_HISTORY = re.compile(
-    r"\b(messages?|input|contents?)[.\[]\d|\b(messages|history|roles)\b|tool_(call|use|result)"
-    r"|function.(call|response)s?(\b|_)|tool (call (arguments|id)|output)|signature",
-    re.I,
-)
 
 
 def refuses_reasoning(error: Exception) -> bool:
     words = _own_words(error)
-    about_it = re.search(_REASONING, words, re.I) and not _OVERFLOW.search(words)
+    about_it = re.search(_REASONING, words, re.I) and not OVERFLOW.search(words)
     return isinstance(error, errors.ModelHTTPError) and error.status_code == 400 and bool(about_it)
 
 
@@ -41,7 +27,7 @@ def diagnose(error: Exception, endpoint: Endpoint, dialogue: Dialogue) -> Failed
     address, key = endpoint.address, endpoint.key or ""
     broken = isinstance(error, errors.ModelConnectionError)
     words = _root_cause(error) if broken else _own_words(error)
-    if len(key) >= _SHORTEST_KEY:
+    if len(key) >= SHORTEST_KEY:
         words = words.replace(key, "[the key]")
     words = one_line(words, WORDS_CHARACTERS)
     if isinstance(error, errors.ModelConnectionError):
@@ -59,13 +45,12 @@ def diagnose(error: Exception, endpoint: Endpoint, dialogue: Dialogue) -> Failed
     if isinstance(error, errors.ModelAuthenticationError):
         advice = f"Check {endpoint.key_variable}" if key else "Name a key with api_key_env"
         return Failed(message=f"{message.removesuffix('.')}. {advice}.")
-    # llama.cpp reports an overflow, and a template's refusal, as its own fault.
-    if status in (None, 400, 413, 422, 500):
-        overflow = isinstance(error, errors.ModelContextWindowExceededError)
-        if overflow or status == 413 or _OVERFLOW.search(words):
-            return Failed(message=message, cause="context_full")
-        if (status in (400, 422) and _ABOUT_HISTORY.search(words)) or "must alternate" in words:
-            return Failed(message=message, cause="refused_history", entry=_suspect(words, dialogue))
+    cause = cause_of(status, words)
+    overflow = isinstance(error, errors.ModelContextWindowExceededError)
+    if cause == "context_full" or (overflow and status in (None, 400, 413, 422, 500)):
+        return Failed(message=message, cause="context_full")
+    if cause == "refused_history":
+        return Failed(message=message, cause="refused_history", entry=_suspect(words, dialogue))
     return Failed(message=message)
 
 
@@ -97,23 +82,7 @@ def unfinished(response: ModelResponse, *, follows_results: bool) -> Failed | No
 
 
 def _own_words(error: Exception) -> str:
-    return _words_in(getattr(error, "body", None)) or str(error) or type(error).__name__
-
-
-def _words_in(body: object) -> str:
-    match body:
-        case {"message": str(words), "metadata": {"raw": raw}} if raw:  # A router's upstream.
-            return f"{words}: {_words_in(raw)}"
-        case {"error": inner} if inner and not isinstance(inner, bool):
-            return _words_in(inner)
-        case {"message": inner} | {"detail": inner} | [inner] if inner:
-            return _words_in(inner)
-        case str() if body.lstrip().startswith(("{", "[")):
-            with contextlib.suppress(ValueError, RecursionError):
-                return _words_in(json.loads(body))
-        case str() if title := re.search(r"<title>(.+?)</title>", body, re.I | re.S):
-            return title[1]
-    return str(body or "")
+    return words_in(getattr(error, "body", None)) or str(error) or type(error).__name__
 
 
 def _root_cause(error: BaseException) -> str:

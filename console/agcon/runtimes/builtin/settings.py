@@ -1,6 +1,5 @@
 """The settings of a `builtin` agent, and where they say that its model is."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 from urllib.parse import urlsplit
@@ -10,11 +9,18 @@ from pydantic import Field, field_validator, model_validator
 from agcon.model.base import Environment
 from agcon.model.errors import SettingsError, suggest
 from agcon.model.usage import Count
+from agcon.runtimes.endpoints import (
+    EXPECTED_ADDRESS,
+    Address,
+    KeyVariable,
+    find_key,
+    is_an_address,
+    shown,
+)
 from agcon.runtimes.interface import RuntimeSettings
 
 WORKSPACE = "workspace"
 """The id of the environment that every conversation has."""
-_EXPECTED_ADDRESS = "expected an address such as http://127.0.0.1:8000/v1"
 
 
 class Provider(NamedTuple):
@@ -48,14 +54,13 @@ class Endpoint:
 
     @property
     def address(self) -> str:
-        """The URL as it may be shown: without a password or a query."""
-        return re.sub(r"(?<=//)[^/]*@|\?.*", "", self.url)
+        return shown(self.url)
 
 
 class BuiltinSettings(RuntimeSettings):
     model: str
-    base_url: str | None = None
-    api_key_env: str | None = None
+    base_url: Address | None = None
+    api_key_env: KeyVariable | None = None
     instructions: str = ""
     max_output_tokens: Count | None = Field(default=None, gt=0)
     reasoning: Literal["off", "low", "medium", "high"] | None = None
@@ -71,20 +76,6 @@ class BuiltinSettings(RuntimeSettings):
         if provider not in PROVIDERS:
             raise ValueError(f"unknown provider '{provider}'. {suggest(provider, PROVIDERS)}")
         return model
-
-    @field_validator("base_url")
-    @classmethod
-    def _is_a_url(cls, url: str) -> str:
-        if not _is_an_address(url):
-            raise ValueError(_EXPECTED_ADDRESS)
-        return url
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name):  # The value is not echoed: it may be a key.
-            raise ValueError("expected the name of an environment variable, never the key itself")
-        return name
 
     @field_validator("environments")
     @classmethod
@@ -110,28 +101,12 @@ class BuiltinSettings(RuntimeSettings):
         provider = PROVIDERS[name]
         url = self.base_url or environment.get(provider.url_variable or "") or provider.url
         assert url
-        if not _is_an_address(url):
-            raise SettingsError(f"Agent {agent}: {provider.url_variable}: {_EXPECTED_ADDRESS}.")
+        if not is_an_address(url):
+            raise SettingsError(f"Agent {agent}: {provider.url_variable}: {EXPECTED_ADDRESS}.")
         if name == "ollama" and not urlsplit(url).path.strip("/"):  # As Ollama's own tools take it.
             url = f"{url.rstrip('/')}/v1"
         variables = (self.api_key_env,) if self.api_key_env else provider.key_variables
         if not variables:
             return Endpoint(name, model, url)
-        variable = next((one for one in variables if environment.get(one, "").strip()), None)
-        if variable is None:
-            raise SettingsError(
-                f"Agent {agent} needs {' or '.join(variables)}, which is not set. "
-                "Export it in the shell that runs agcon."
-            )
-        key = environment[variable].strip()
-        if not (key.isascii() and key.isprintable()):  # The HTTP library would quote it.
-            raise SettingsError(f"Agent {agent}: {variable} holds characters that no key has.")
+        variable, key = find_key(agent, variables, environment)
         return Endpoint(name, model, url, key, variable)
-
-
-def _is_an_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

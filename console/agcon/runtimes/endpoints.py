@@ -1,0 +1,68 @@
+"""A provider's address and key, as settings name them."""
+
+import ipaddress
+import re
+from collections.abc import Sequence
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
+
+from agcon.model.base import Environment
+from agcon.model.errors import SettingsError
+
+EXPECTED_ADDRESS = "expected an address such as http://127.0.0.1:8000/v1"
+SHORTEST_KEY = 8
+"""Anything shorter is a placeholder for a local server, and may be a common word."""
+
+
+def is_an_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def is_this_machine(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def shown(url: str) -> str:
+    """The URL as it may be shown: without a password or a query."""
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
+
+
+def find_key(agent: str, variables: Sequence[str], environment: Environment) -> tuple[str, str]:
+    """The first of the variables that is set, and its key. Raises `SettingsError` if none is."""
+    variable = next((one for one in variables if environment.get(one, "").strip()), None)
+    if variable is None:
+        raise SettingsError(
+            f"Agent {agent} needs {' or '.join(variables)}, which is not set. "
+            "Export it in the shell that runs agcon."
+        )
+    key = environment[variable].strip()
+    if not (key.isascii() and key.isprintable()):  # The HTTP library would quote it.
+        raise SettingsError(f"Agent {agent}: {variable} holds characters that no key has.")
+    return variable, key
+
+
+def _an_address(url: str) -> str:
+    if not is_an_address(url):
+        raise ValueError(EXPECTED_ADDRESS)
+    return url
+
+
+def _a_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):  # The value is not echoed: it may be a key.
+        raise ValueError("expected the name of an environment variable, never the key itself")
+    return name
+
+
+Address = Annotated[str, AfterValidator(_an_address)]
+"""The type of a `base_url` setting."""
+KeyVariable = Annotated[str, AfterValidator(_a_name)]
+"""The type of an `api_key_env` setting."""
