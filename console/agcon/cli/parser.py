@@ -19,6 +19,16 @@ class Parser(argparse.ArgumentParser):
         # An abbreviation that works today would break when a flag is added.
         super().__init__(allow_abbrev=False, **options)
 
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        """In Python 3.11, argparse misses an optional PATH that stands after a flag."""
+        parsed, rest = super().parse_known_args(args, namespace)
+        if rest and getattr(parsed, "path", "") is None:
+            if rest[0] == "--" and len(rest) > 1:
+                parsed.path, rest = rest[1], rest[2:]
+            elif not rest[0].startswith("-"):
+                parsed.path = rest.pop(0)
+        return parsed, rest
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 

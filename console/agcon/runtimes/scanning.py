@@ -1,17 +1,15 @@
 """Listing a directory tree as git would, without touching git."""
 
 import contextlib
-import fnmatch
 import functools
 import os
-import re
 import stat
 from collections import deque
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
+from agcon.runtimes.ignoring import IgnoreFile
 
 IGNORE_FILE_BYTES = 2**20
 
@@ -20,38 +18,11 @@ _SOURCES = {".git": ".git/info/exclude", ".gitignore": ".gitignore", ".ignore": 
 """By the name in a folder that gives each away. A later one outranks an earlier one."""
 
 
-class _Patterns:
-    """One ignore file. Two quick expressions spare most paths the slow, exact test."""
-
-    def __init__(self, text: str) -> None:
-        lines, names, paths = [], [], []
-        for line in text.replace("\r\n", "\n").split("\n"):
-            try:
-                expressions = [p.regex for p in GitIgnoreSpec.from_lines([line]).patterns]
-            except (ValueError, re.error):  # Git skips a line that it cannot read.
-                continue
-            for expression in filter(None, expressions):
-                lines.append(line)
-                glob = line.removeprefix("!").removesuffix("/").removeprefix("**/")
-                if re.search(r"[/\\\s]", glob := re.sub(r"\[[\w-]+]", "?", glob)) or "[" in glob:
-                    paths.append(re.sub(r"\(\?P<\w+>", "(?:", expression.pattern))
-                else:
-                    names.append(fnmatch.translate(glob))
-        self._spec = GitIgnoreSpec.from_lines(lines)
-        self._by_name = re.compile("|".join(names) or "(?!)")
-        self._by_path = re.compile("|".join(paths) or "(?!)")
-
-    def verdict(self, path: str, name: str) -> bool | None:
-        if self._by_name.match(name) or self._by_path.search(path):
-            return self._spec.check_file(path).include
-        return None
-
-
-_patterns = functools.lru_cache(maxsize=1_024)(_Patterns)
+_parsed = functools.lru_cache(maxsize=1_024)(IgnoreFile)
 
 
 class _Rule(NamedTuple):
-    patterns: _Patterns
+    patterns: IgnoreFile
     folder: str
     """The folder that it governs."""
     lead: str = ""
@@ -105,15 +76,15 @@ def rules_within(place: Path | int, folder: str, names: Container[str], above: R
     """The rules for what is in a folder, which is given by its path or its descriptor."""
     rules = () if ".git" in names else above  # A repository inside another has its own.
     texts = (_read(place, source) for name, source in _SOURCES.items() if name in names)
-    return rules + tuple(_Rule(_patterns(text), folder) for text in texts if text)
+    return rules + tuple(_Rule(_parsed(text), folder) for text in texts if text)
 
 
 def is_ignored(folder: str, name: str, rules: Rules, *, is_folder: bool) -> bool:
     if name in _NEVER:
         return True
     for patterns, governed, lead in reversed(rules):
-        path = f"{lead}{folder[len(governed) :]}{name}{'/' if is_folder else ''}"
-        if (verdict := patterns.verdict(path, name)) is not None:
+        path = f"{lead}{folder[len(governed) :]}{name}"
+        if (verdict := patterns.ignores(path, name, is_folder=is_folder)) is not None:
             return verdict
     return False
 

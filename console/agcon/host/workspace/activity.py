@@ -1,10 +1,11 @@
 """A conversation's turns, and its tool calls that could have written files, read from the log."""
 
 import asyncio
+import bisect
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from agcon.host.journal import Journal
@@ -36,7 +37,7 @@ class Turn:
     ended_at: float = math.inf
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     id: EntryId
     conversation: ConversationId
@@ -51,26 +52,30 @@ class Call:
     is_settled: bool = False
     """Its runtime saw it end, so `ended_at` is when it stopped writing."""
     child: ConversationId | None = None
-    reported: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """Lines added and removed according to its own diffs, by path as it gave them."""
+    reported: tuple[str, ...] = ()
+    """The paths of its own diffs, as it gave them."""
 
     def describe(self, call: ToolCall) -> None:
         self.tool, self.title = call.name, one_line(call.title)
         self.owned, self.read_only = call.owned, call.read_only
 
-    def ran_at(self, moment: float, *, roughly: bool) -> bool:
+    def period(self, *, roughly: bool) -> tuple[float, float] | None:
+        """When it may have written."""
         if self.read_only or (self.owned and self.started_at is None):
-            return False
+            return None
         start = self.proposed_at if self.started_at is None else self.started_at
-        if roughly:
-            start -= TICK_SECONDS if self.owned else REPORT_SECONDS
-        return start <= moment <= self.ended_at
+        leeway = TICK_SECONDS if self.owned else REPORT_SECONDS
+        return (start - leeway * roughly, self.ended_at)
 
-    def edits(self, root: Path) -> dict[str, tuple[int, int]]:
-        """Those of its diffs that are inside the workspace."""
-        places = {Path(os.path.normpath(root / p)): lines for p, lines in self.reported.items()}
-        inside = (place for place in places if place.is_relative_to(root) and place != root)
-        return {place.relative_to(root).as_posix(): places[place] for place in inside}
+    def ran_at(self, moment: float) -> bool:
+        period = self.period(roughly=False)
+        return period is not None and period[0] <= moment <= period[1]
+
+    def edits(self, root: Path) -> list[str]:
+        """The files of its diffs that are inside the workspace."""
+        top = f"{os.fspath(root).rstrip('/')}/"
+        places = (os.path.normpath(p if p.startswith("/") else top + p) for p in self.reported)
+        return [place.removeprefix(top) for place in places if place.startswith(top)]
 
 
 class Activity:
@@ -135,10 +140,16 @@ class Activities:
         return found
 
 
-def running_at(calls: Iterable[Call], moment: float) -> list[Call]:
-    """The calls that a change at that moment is put down to."""
-    near = [call for call in calls if not call.child and call.ran_at(moment, roughly=True)]
-    return [call for call in near if call.ran_at(moment, roughly=False)] or near
+def running_at(calls: Iterable[Call], moments: Iterable[float]) -> dict[float, list[Call]]:
+    """For each moment, the calls that a change at that moment is put down to."""
+    near: dict[float, list[Call]] = {moment: [] for moment in moments}
+    ordered = sorted(near)
+    for call in calls:
+        if not call.child and (period := call.period(roughly=True)):
+            first, last = bisect.bisect_left(ordered, period[0]), bisect.bisect(ordered, period[1])
+            for moment in ordered[first:last]:
+                near[moment].append(call)
+    return {at: [call for call in found if call.ran_at(at)] or found for at, found in near.items()}
 
 
 def _update(call: Call, record: ev.Record) -> None:
@@ -152,7 +163,7 @@ def _update(call: Call, record: ev.Record) -> None:
             call.read_only |= result.outcome == "denied"
             call.is_settled = result.outcome != "unknown" and not result.by_operator
             if result.outcome == "ok":
-                call.reported = {diff.path: (diff.added, diff.removed) for diff in result.diffs}
+                call.reported = tuple(diff.path for diff in result.diffs)
 
 
 def _first_line(text: str) -> str:

@@ -48,7 +48,7 @@ class Index:
         """Set once the tree is there, which is before its files are copied."""
         self.listeners: set[Listener] = set()
         self.users = 0
-        self.is_watched = False
+        self.watchers = 0
         self.is_recorded = False
         self.problem: str | None = None
         self.scan_seconds = 0.0
@@ -93,7 +93,7 @@ class Index:
         return now
 
     async def freshen(self) -> None:
-        if self.is_watched and not (self.is_small and self.is_recorded):
+        if self.watchers and not (self.is_small and self.is_recorded):
             await self.listed.wait()
         else:
             await self.scan().wait()

@@ -81,7 +81,9 @@ class Indexes:
 
     def follow(self, path: Path, follower: Follower) -> Callable[[], None]:
         """Return what ends it. The directory is watched for as long as it has a follower."""
-        if path not in self._followed:
+        if path in self._followed:
+            follower(None)
+        else:
             audience: set[Follower] = set()
             self._watchers.add(task := asyncio.create_task(self._watch(path, audience)))
             task.add_done_callback(self._watchers.discard)

@@ -3,8 +3,9 @@
 import dataclasses
 
 from agcon.host.workspace import paths
-from agcon.host.workspace.activity import REPORT_SECONDS, Call
+from agcon.host.workspace.activity import Call
 from agcon.host.workspace.scope import Scope
+from agcon.host.workspace.versions import Step
 from agcon.model.errors import NotFoundError
 from agcon.protocol import files as f
 
@@ -36,16 +37,9 @@ def files_of(scope: Scope, query: f.ListCallFiles) -> f.CallFiles:
         raise NotFoundError(f"Conversation {query.conversation} has no tool call '{query.call}'.")
     root = scope.index.root.path
     found = set(call.edits(root))
-    if not call.reported:
-        start, end = call.proposed_at - REPORT_SECONDS, call.ended_at
-        rivals = [one for _, one in scope.calls if one.proposed_at <= end and one.ended_at >= start]
-        for step in scope.index.vault.steps(root, (start, end)):
-            if not step.is_change or step.after.restored:
-                continue
-            if call.child:
-                if call.ran_at(step.after.at, roughly=False):
-                    found.add(step.path)
-            elif any(author is call for author in scope.authors(step, rivals)):
+    if not call.reported and (period := call.period(roughly=True)):
+        for step, authors in scope.authors(_made(scope.index.vault.steps(root, period))).items():
+            if call in authors or (call.child and call.ran_at(step.after.at)):
                 found.add(step.path)
     shown = tuple(map(paths.shown, sorted(found)[:MOST_LINKS]))
     return f.CallFiles(paths=shown, turn=turn or None, inferred=not call.reported)
@@ -53,15 +47,8 @@ def files_of(scope: Scope, query: f.ListCallFiles) -> f.CallFiles:
 
 def calls_of(scope: Scope, query: f.ListFileCalls) -> f.FileCalls:
     path, root = paths.parsed(query.path), scope.index.root.path
-    own = scope.own_calls()
-    calls = [call for _, call in own]
-    steps = scope.index.vault.steps_of(root, path)[-MOST_LINKS:]
-    timed = {
-        call.id
-        for step in steps
-        if step.is_change and not step.after.restored
-        for call in scope.authors(step, calls)
-    }
+    authors = scope.authors(_made(scope.index.vault.steps_of(root, path)))
+    timed = {call for calls in authors.values() for call in calls}
     found = [
         f.FileCall(
             call=call.id,
@@ -71,7 +58,11 @@ def calls_of(scope: Scope, query: f.ListFileCalls) -> f.FileCalls:
             title=call.title,
             inferred=not call.reported,
         )
-        for turn, call in own
-        if call.id in timed or path in call.edits(root)
+        for turn, call in scope.own_calls()
+        if call in timed or (call.reported and path in call.edits(root))
     ]
     return f.FileCalls(calls=tuple(found[-MOST_LINKS:]))
+
+
+def _made(steps: list[Step]) -> list[Step]:
+    return [step for step in steps if step.is_change and not step.after.restored]

@@ -96,13 +96,13 @@ class Recorder:
     def _sightings(
         self, path: str, seen: Stamp | None, opening: float | None
     ) -> Iterator[Sighting]:
+        veiled = path in self._veils or not self._veils.isdisjoint(paths.folders_above(path))
         if seen is None or seen == UNSEEN:
             is_veil = not path or path.endswith("/")
             unseen = seen is not None or (not is_veil and self._tree.is_unseen(path))
             gone = UNKNOWN if unseen else ABSENT
-            yield Sighting(path, self._dated(path, gone, veiled=False))
+            yield Sighting(path, self._dated(path, gone, veiled=veiled and unseen))
             return
-        veiled = path in self._veils or not self._veils.isdisjoint(paths.folders_above(path))
         version, deflated = self._copy(path, seen)
         version = self._dated(path, version, veiled=veiled)
         if opening and seen[3] and opening < version.at:

@@ -91,13 +91,13 @@ def _steps_to_undo(scope: Scope, steps: list[Step]) -> list[Step]:
 
 def _outside_change(scope: Scope, steps: list[Step]) -> str | None:
     """A change is the conversation's own if it came while one of its tool calls ran."""
-    calls = [call for _, call in scope.calls if call.is_settled]
+    authors = scope.authors(steps)
     runs = [span for turn in scope.turns for span in scope.runs(turn)]
     for step in reversed(steps):
         if step.after.restored or step.after.is_unseen:
             continue
         # A deletion is dated only roughly, and undoing one loses nothing.
-        by_a_call = not step.after.exists or scope.authors(step, calls)
+        by_a_call = not step.after.exists or any(call.is_settled for call in authors[step])
         if not (by_a_call and covers(runs, step.after.at)):
             age = duration(time.time() - step.after.at)
             return (

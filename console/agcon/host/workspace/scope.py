@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agcon.host.workspace import tree
+from agcon.host.workspace import paths, tree
 from agcon.host.workspace.activity import Call, Turn, running_at
 from agcon.host.workspace.index import Index
 from agcon.host.workspace.vault import KEPT_DAYS
@@ -50,7 +50,9 @@ class Scope:
         """By path, in order. An ignored file is among them if a tool said that it wrote it."""
         found = self.index.changes(self.spans) if self.spans else {}
         root = self.index.root.path
-        reported = {path for _, call in self.own_calls() for path in call.edits(root)}
+        reported = {
+            path for _, call in self.own_calls() if call.reported for path in call.edits(root)
+        }
         unseen = (path for path in reported - found.keys() if self.index.tree.is_unseen(path))
         extra = {path: Step(path, UNKNOWN, UNKNOWN) for path in unseen}
         return dict(sorted((found | extra).items())) if extra else found
@@ -65,29 +67,31 @@ class Scope:
     def own_calls(self) -> list[tuple[int, Call]]:
         return [(turn, call) for turn, call in self.calls if self.number in (None, turn)]
 
-    def authors(self, step: Step, among: Sequence[Call]) -> list[Call]:
-        """The calls that may have made a step. One that gave diffs wrote those files only."""
+    def authors(self, steps: Sequence[Step]) -> dict[Step, list[Call]]:
+        """The calls that may have made each step. One that gave diffs wrote those files only."""
         root = self.index.root.path
-        running = running_at(among, step.after.at)
-        return [call for call in running if not call.reported or step.path in call.edits(root)]
+        running = running_at((call for _, call in self.calls), (step.after.at for step in steps))
+        return {
+            step: [
+                c for c in running[step.after.at] if not c.reported or step.path in c.edits(root)
+            ]
+            for step in steps
+        }
 
     def problem(self) -> str | None:
         index = self.index
         if index.root.status("") is None:
-            return f"{index.root.path} is gone, or cannot be read.".encode(
-                errors="replace"
-            ).decode()
+            return f"{paths.shown(str(index.root.path))} is gone, or cannot be read."
         if index.problem:
             return index.problem
         if not index.is_recorded:
             return "The files are still being copied, so changes may be missing."
-        if self.turns and not self.runs(self.turns[(self.number or 1) - 1]):
-            turn = self.turns[(self.number or 1) - 1]
-            if turn.ended_at < math.inf:
-                return (
-                    f"There is no snapshot of turn {turn.number}. "
-                    f"One is kept for {KEPT_DAYS} days, from when an agent starts to run."
-                )
+        turn = self.turns[(self.number or 1) - 1] if self.turns else None
+        if turn and turn.ended_at < math.inf and not self.runs(turn):
+            return (
+                f"There is no snapshot of turn {turn.number}. "
+                f"One is kept for {KEPT_DAYS} days, from when an agent starts to run."
+            )
         if index.tree.entries >= tree.MOST_ENTRIES:
             return f"Only the {tree.MOST_ENTRIES:,} files nearest the top are tracked."
         return None

@@ -33,15 +33,15 @@ class Watcher:
 
     async def run(self) -> None:
         index = self._index
-        index.listeners.add(self._scanned)
-        index.is_watched = True
+        index.watchers += 1
         try:
             await index.scan().wait()
+            index.listeners.add(self._scanned)
             await self._cover()
             self._tell(None)
             await self._keep_up()
         finally:
-            index.is_watched = index.is_watched and len(index.listeners) > 1
+            index.watchers -= 1
             index.listeners.discard(self._scanned)
             for task in self._groups:
                 task.cancel()
