@@ -1,0 +1,79 @@
+"""Turns that nobody interferes with."""
+
+from agcon.sdk import Decision, Tokens
+from agcon_conformance.trial import Trial
+
+
+def plain_answer(trial: Trial) -> None:
+    trial.say("All is ", "well.")
+
+    trial.start("How is the queue?")
+
+    trial.expect_answer("All is well.")
+    assert trial.texts() == ["All is well."]
+    assert (len(trial.model.requests), trial.heard("How is the queue?")) == (1, 1)
+
+
+def preamble_then_answer(trial: Trial) -> None:
+    trial.say("Looking first.", trial.effect("one"))
+    trial.say("Found it.")
+
+    trial.start("Look.")
+
+    trial.expect_answer("Found it.")
+    assert trial.texts() == ["Looking first.", "Found it."]
+    assert (trial.effects, trial.outcomes()) == (["one"], ["ok"])
+    (tool,) = trial.tools()
+    assert tool.result
+    assert "did-one" in tool.result.output
+    assert trial.heard("did-one")
+
+
+def tool_only_turn(trial: Trial) -> None:
+    """The model says nothing after its call. What it said before is not the answer."""
+    trial.say("Looking first.", trial.effect("one"))
+    trial.say()
+
+    done = trial.run("Look.")
+
+    assert (done.state, done.error, done.inbox) == ("completed", None, ())
+    assert not done.answer
+    assert (trial.texts(), trial.effects) == (["Looking first."], ["one"])
+
+
+def usage_over_two_turns(trial: Trial) -> None:
+    """Each figure is exact. Only one that the runtime takes no cap on may be unknown."""
+    trial.say(trial.effect("one"), tokens=Tokens(input=1000, cached=400, output=20))
+    trial.say("First answer.", tokens=Tokens(input=1100, cached=1000, output=7))
+    trial.say("Second answer.", tokens=Tokens(input=1300, cached=0, output=50))
+    trial.start("First question.")
+    trial.expect_answer("First answer.")
+
+    trial.send("Second question.")
+
+    usage = trial.expect_answer("Second answer.").usage
+    assert (trial.heard("First question."), trial.heard("First answer.")) == (1, 1)
+    tokens = (usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+    if "tokens" in trial.can.caps or usage.input_tokens is not None:
+        assert tokens == (3400, 1400, 77)
+    if "model_calls" in trial.can.caps or usage.model_calls is not None:
+        assert usage.model_calls == 3
+    assert usage.cost_usd != 0, "A cost that is not known is None."
+
+
+def refused_request(trial: Trial) -> None:
+    """A 400 is a failure in the provider's words, and resuming repeats nothing."""
+    trial.say(trial.effect("one"))
+    trial.model.script(trial.subject.refusal("The model is unwell"))
+    trial.say("Better now.")
+
+    trial.start("Try it once.")
+
+    item = trial.expect_item("failed", state="failed")
+    failed = trial.show()
+    assert "The model is unwell" in (failed.error or "")
+    assert failed.answer is None
+    trial.answer(item, Decision(action="resume"))
+    trial.expect_answer("Better now.")
+    assert trial.effects == ["one"]
+    assert trial.heard("Try it once.")
