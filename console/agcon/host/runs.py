@@ -16,6 +16,7 @@ from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.agents import Capabilities
 from agcon.model.base import ConversationId
 from agcon.model.errors import AgconError
+from agcon.model.events import Noted
 from agcon.runtimes.interface import Assignment, Failed, Lost, Outcome, Paused
 
 Reason = Literal["start", "resume", "reattach"]
@@ -146,11 +147,13 @@ class Runs:
             output_dir=str(self._home.conversation_dir(live.id) / "output"),
             environment=binding.environment,
             key_variables=self._roster.key_variables(binding.environment),
-            checkpoint=state.checkpoints.get(state.agent),
+            checkpoint=state.checkpoint,
             open_calls=tuple(call.model_copy() for call in state.open_calls),
         )
         async with self._workspaces.tracking(live, assignment.workspace) as tracker:
             run.turn = HostTurn(live, binding, assignment, self._feed, self._start_child, tracker)
+            for caution in binding.runtime.cautions(binding.agent):
+                run.turn.report(Noted(text=caution, level="warning", once=True))
             outcome = await binding.runtime.run(run.turn)
         if isinstance(outcome, Paused) and not run.turn.has_cause_to_pause:
             return Failed(message="The runtime paused with nothing to wait for.")

@@ -170,6 +170,8 @@ class HostTurn:
         """The event as it is stored: priced, spilled, or not at all if it comes too late."""
         execution = self._live.state.turn
         match event:
+            case ev.Noted(once=True) if well_formed(event.text) in self._live.state.noted_once:
+                return []
             case ev.ModelCallEnded() if event.id not in execution.model_calls:
                 return []
             case ev.ModelCallEnded():

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field
 
 from agcon.model import events as ev
+from agcon.model.agents import root_of
 from agcon.model.base import AgentId, ConversationId, EntryId, Folded, JsonObject
 from agcon.model.clock import Clock
 from agcon.model.execution import Execution, OpenCall, Phase
@@ -33,6 +34,7 @@ class Conversation(Folded):
     operator_caps: Caps = Field(default_factory=Caps)
     agent_caps: Caps = Field(default_factory=Caps)
     caps_noted: list[str] = Field(default_factory=list)
+    noted_once: list[str] = Field(default_factory=list)
     clock: Clock = Field(default_factory=Clock)
     spend: dict[AgentId, dict[str, Tally]] = Field(default_factory=dict)
     """By agent, then by model."""
@@ -82,6 +84,11 @@ class Conversation(Folded):
         if self.execution is None:
             raise LookupError(f"Conversation {self.id} has not run yet")
         return self.execution
+
+    @property
+    def checkpoint(self) -> JsonObject | None:
+        """The current agent's, which the members of one graph share."""
+        return self.checkpoints.get(root_of(self.agent))
 
     @property
     def open_calls(self) -> list[OpenCall]:
@@ -134,12 +141,14 @@ class Conversation(Folded):
                 self.agent_caps = self.agent_caps.tightened_by(event.caps)
             case ev.CapNoted(day=None):
                 self.caps_noted.append(event.subject)
+            case ev.Noted(once=True):
+                self.noted_once.append(event.text)
             case ev.Granted():
                 self.grants.append(event.grant)
             case ev.ModelSwitched():
                 self.models[self.agent] = event.model
             case ev.Checkpointed():
-                self.checkpoints[self.agent] = event.data
+                self.checkpoints[root_of(self.agent)] = event.data
             case ev.PlanUpdated():
                 self.plan = event.steps
             case ev.ContextMeasured():

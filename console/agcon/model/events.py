@@ -106,6 +106,8 @@ class Noted(Opening):
     type: Literal["noted"] = "noted"
     text: str
     level: Literal["info", "warning"] = "info"
+    once: bool = False
+    """The host drops it if the conversation already has these words."""
 
 
 class PlanUpdated(Opening):
@@ -116,6 +118,19 @@ class PlanUpdated(Opening):
 class ContextMeasured(Frozen):
     type: Literal["context_measured"] = "context_measured"
     fill: ContextFill
+
+
+class SpanReported(Frozen):
+    """Finished work that only the runtime's own trace shows, such as a guardrail."""
+
+    type: Literal["span_reported"] = "span_reported"
+    name: str
+    title: str = ""
+    start: float
+    end: float
+    error: str | None = None
+    within: EntryId | None = None
+    """The tool call that it was part of."""
 
 
 class WorldShown(Opening):
@@ -281,6 +296,7 @@ RuntimeEvent = Annotated[
     | Noted
     | PlanUpdated
     | ContextMeasured
+    | SpanReported
     | WorldShown
     | ModelCallEnded
     | ToolProposed

@@ -10,10 +10,10 @@ from typing import Annotated, ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agcon.model.agents import Agent, Capabilities
+from agcon.model.agents import Agent, Capabilities, Member
 from agcon.model.base import AgentId, ConversationId, EntryId, Environment, Frozen, JsonObject
 from agcon.model.entries import Entry
-from agcon.model.events import RuntimeEvent
+from agcon.model.events import Event, RuntimeEvent
 from agcon.model.execution import OpenCall
 from agcon.model.inbox import Decision
 from agcon.model.values import Channel, Message, Workspace
@@ -105,10 +105,26 @@ class HandOff(Frozen):
     target: AgentId
     note: str = ""
     call: EntryId | None = None
+    doubt: str | None = None
+    """Why the target may not be the one that was meant. The operator is then always asked."""
 
 
 Outcome = Annotated[Completed | Paused | Failed | Lost | HandOff, Field(discriminator="kind")]
 Liveness = Literal["alive", "dead", "unknown"]
+
+
+class Saved(Frozen):
+    """A run that another program saved, as the start of a conversation."""
+
+    key: str
+    """The same for every copy of it, so that it is claimed once."""
+    agent: AgentId
+    title: str
+    events: tuple[Event, ...]
+    approvals: tuple[EntryId, ...]
+    """The proposed calls that wait for a decision."""
+    files: dict[str, str]
+    """Text by path, to be on disk before the events are."""
 
 
 class Turn(Protocol):
@@ -175,6 +191,25 @@ class Runtime(ABC):
     def check(self, agent: Agent, environment: Environment) -> None:
         """Raise `SettingsError` if a key or a program is missing. It has to be quick."""
         return
+
+    def cautions(self, agent: Agent) -> Sequence[str]:
+        """Settings that only degrade here. Each is said once in a conversation, before the run.
+
+        One that would give wrong results is refused instead, by `settings` or by `check`.
+        """
+        return ()
+
+    async def survey(self, agent: Agent, environment: Environment) -> None:
+        """A `check` that may be slow, and that brings `members` up to date."""
+        return
+
+    def members(self, agent: Agent) -> Sequence[Member] | None:
+        """Its graph as it was last seen, itself included. None if it has not been seen yet."""
+        return ()
+
+    def read_saved(self, agent: Agent, format: str, text: str, output_dir: str) -> Saved:
+        """For a format in `imports`. Called on a thread. Raises `UsageError` to refuse it."""
+        raise NotImplementedError
 
     def key_variables(self, agent: Agent) -> set[str]:
         """The variables that may hold this agent's key. Built-in commands never inherit them."""

@@ -1,29 +1,27 @@
 """One run: find the agent's session, send it what is owed, and say how that ended."""
 
 import asyncio
-from collections.abc import Sequence
 from decimal import Decimal
 
 from pydantic import ValidationError
 
 from agcon.model import events as ev
 from agcon.model.base import EntryId
-from agcon.model.brief import write_brief
-from agcon.model.entries import Entry, MessageEntry
+from agcon.model.brief import before_messages, write_brief
 from agcon.model.errors import SettingsError
 from agcon.model.text import one_line
 from agcon.runtimes.acp import failures, spend
 from agcon.runtimes.acp.checkpoint import Checkpoint, digest
 from agcon.runtimes.acp.connection import Connection
-from agcon.runtimes.acp.pool import Pool
 from agcon.runtimes.acp.prompt import Prompt
 from agcon.runtimes.acp.settings import AcpSettings
 from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
+from agcon.runtimes.transport.pool import Pool
 
 
 class Run:
-    def __init__(self, turn: Turn, pool: Pool) -> None:
+    def __init__(self, turn: Turn, pool: Pool[Connection]) -> None:
         job = turn.assignment
         if job.workspace.path is None:
             raise SettingsError(f"Agent {job.agent.id} needs a workspace directory on the host.")
@@ -87,7 +85,8 @@ class Run:
         await connection.open_session()
         if not session and not (self._known.unanswered and self._known.unsent):
             return connection, ""
-        return connection, write_brief(_before(await self._turn.history(), self._known.messages))
+        history = before_messages(await self._turn.history(), self._known.messages)
+        return connection, write_brief(history)
 
     async def _kept(self) -> Connection | None:
         kept = self._connection = await self._pool.take(self._key)
@@ -183,11 +182,6 @@ class Run:
             self._remember(cost=total)
         if prompt.objections:
             self._remember(unsent=(*self._known.unsent, *prompt.objections))
-        if total is None and not error and self._turn.assignment.agent.budget.usd is not None:
-            text = (
-                f"{self._agent} reported no cost in dollars, so the cap does not count this turn."
-            )
-            self._turn.report(ev.Noted(text=text, level="warning"))
 
     async def _failure(self, error: Exception, *, in_turn: bool) -> Failed | Lost:
         assert self._connection
@@ -216,14 +210,3 @@ def _trouble(outcome: Outcome) -> str | None:
         case Failed(message=words) | Lost(reason=words):
             return words
     return None
-
-
-def _before(history: Sequence[Entry], messages: Sequence[str]) -> list[Entry]:
-    """The history without the messages that are about to be sent in full."""
-    waiting, kept = list(messages), []
-    for entry in reversed(history):
-        if isinstance(entry, MessageEntry) and entry.text in waiting:
-            waiting.remove(entry.text)
-        else:
-            kept.append(entry)
-    return kept[::-1]
