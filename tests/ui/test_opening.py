@@ -91,7 +91,7 @@ async def test_a_long_history_is_paged_in_both_directions_within_a_bound(agcon, 
             for number in numbers:
                 while f"call {number}." not in (before := operator.text_of(transcript)):
                     operator.press(key)
-                    await operator.until(lambda: operator.text_of(transcript) != before)  # noqa: B023
+                    await operator.until(lambda: operator.text_of(transcript) != before)
                 assert len(opened().reading.timeline.entries) <= 80
         operator.press("g")
         await operator.sees("The start.", "call 0.", within=transcript)

@@ -140,7 +140,7 @@ async def test_a_csv_file_is_a_table_and_a_binary_is_named(agcon, idle):
         operator.press("t")
         await operator.sees('2 first;"a;b"')
         operator.press("escape")
-        await operator.sees("Seen.")
+        await operator.no_longer_sees("first;")
         operator.press("escape")
         await open_file(operator, "p.png")
         await operator.sees("PNG image. There is no text to show.")
@@ -182,7 +182,8 @@ async def test_the_trace_jumps_folds_filters_and_tells_what_the_model_was_sent(a
         await operator.sees("+turn 1", within=pane)
         assert "edit_file" not in operator.text_of(pane)
         operator.press("space", "/", *"shell")
-        await operator.until(lambda: len(pane.rows) == 2)
+        await operator.sees("/shell")
+        assert len(pane.rows) == 2
 
 
 async def test_the_budget_agrees_with_the_server_in_every_grouping(agcon, model, worked):

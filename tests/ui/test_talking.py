@@ -31,7 +31,7 @@ async def test_two_quick_messages_reach_one_conversation_in_order(agcon, model):
         operator.type("a draft")
         await operator.until(lambda: model.requests and "two" in str(model.requests[-1]))
         assert "".join(model.sent("user")).split() == ["one", "two"]
-        assert operator.deck.talk.composer.text == "a draft"
+        await operator.until(lambda: operator.deck.talk.composer.text == "a draft")
 
 
 async def test_a_message_steers_a_running_turn(agcon, model):

@@ -21,6 +21,7 @@ from agcon.ui.help import labelled
 from agcon.ui.paint.themes import remember_theme, remembered_theme, themes
 from agcon.ui.screen import MainScreen
 from agcon.ui.widgets.keys import bind, caught_up
+from agcon.ui.widgets.rows import RowList
 
 NOTICE_CHARACTERS = 600
 
@@ -64,7 +65,12 @@ class Console(App[AgconError]):
 
     async def on_event(self, event: events.Event) -> None:
         typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
+        if typed and not self.is_running:
+            return
         focused = self.focused if typed else None
+        match focused, event:
+            case RowList() as rows, events.Key() as key if rows.take_key(key):
+                return
         await super().on_event(event)
         if focused:
             await caught_up(focused)

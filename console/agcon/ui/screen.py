@@ -236,6 +236,8 @@ class MainScreen(Screen[None]):
         self._draw()
 
     def _draw(self) -> None:
+        if not self.app.is_running:  # The panes are being taken down.
+            return
         self._top.show(*top_bar(self.desk))
         self.deck.show()
         self._keys.show(*keys_help.in_force(self))

@@ -9,7 +9,7 @@ from agcon.protocol.results import Evidence
 from agcon.ui.paint import figures
 from agcon.ui.paint.pieces import NO_MARGIN, Piece, Span, line, patch, plain, portions, words
 
-OUTPUT_LINES = 6
+OUTPUT_LINES = 2
 _QUOTED = ("│ ", "line")
 _WITH_FINDINGS = ("unknown_outcome", "stalled", "interrupted")
 
@@ -32,9 +32,15 @@ def essentials(item: Item) -> list[Piece]:
 
 
 def background(item: Item, evidence: Evidence | None, *, brief: bool) -> list[Piece]:
-    """The diff, and what is known of the time since. If `brief`, only the end of any output."""
+    """The diff, and what is known of the time since.
+
+    If `brief`, only the lines that change, and the end of any output.
+    """
     path = (item.arguments or {}).get("path")
-    pieces = patch(in_full(item.diff), named=path) if item.diff else []
+    diff = in_full(item.diff or "")
+    if brief:
+        diff = "\n".join(row for row in diff.split("\n") if row.startswith(("+", "-", "‹", "[")))
+    pieces = patch(diff, named=path) if diff else []
     if evidence is None or evidence.item.id != item.id:
         return pieces
     findings = evidence.findings()

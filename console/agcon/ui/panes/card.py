@@ -13,6 +13,7 @@ from agcon.ui.paint.pieces import Hint, Piece, hint_rows, line
 from agcon.ui.widgets.canvas import Canvas, caption
 
 SHARE_OF_THE_SCREEN = 0.4
+_MORE = line(("… there is more: ", "warning"), ("o", "key"), (" shows all", ""))
 
 
 class Card(Canvas):
@@ -21,13 +22,15 @@ class Card(Canvas):
         self.display = False
         self._item: Item | None = None
         self._seen_whole: Item | None = None
-        self._essentials: Sequence[Piece] = ()
-        self._background: Sequence[Piece] = ()
+        self._about: tuple[Item, Evidence | None] | None = None
+        self._lead: Sequence[Piece] = ()
+        self._full: Sequence[Piece] = ()
+        self._brief: Sequence[Piece] = ()
         self._keys: Sequence[Hint] = ()
 
     def shows_all_of(self, item: Item) -> bool:
         """Whether everything that approving it would let run is on the screen now."""
-        return bool(self.size.area) and self._seen_whole is not None and self._seen_whole == item
+        return bool(self.size.area) and self._seen_whole == item
 
     def show(
         self, item: Item | None, evidence: Evidence | None, keys: Sequence[Hint], others: int
@@ -35,31 +38,33 @@ class Card(Canvas):
         self.display, self._item, self._keys = item is not None, item, keys
         if item is None:
             return
-        self._essentials, self._background = (
-            essentials(item),
-            background(item, evidence, brief=True),
-        )
+        if (item, evidence) != self._about or item.retry_at:
+            self._about, self._lead = (item, evidence), essentials(item)
+            self._full, self._brief = (background(item, evidence, brief=b) for b in (False, True))
         facts = [KIND_NAMES[item.kind], item.agent, figures.age(item.opened_at)]
         caption(self, title=" · ".join(facts + [f"{others} more here"] * (others > 0)))
         self.redraw()
 
     def strips(self, width: int, height: int) -> list[Strip]:
-        paint = self.painter.paint
-        keys = [paint(row, width)[0] for row in hint_rows(self._keys, width)]
+        if (item := self._item) is None:
+            return []
+        keys = self._painted(hint_rows(self._keys, width), width, len(self._keys))
         room = max(int(self.app.size.height * SHARE_OF_THE_SCREEN) - len(keys), 2)
-        rows: list[Strip] = []
-        needed = room
-        for count, piece in enumerate([*self._essentials, *self._background], 1):
-            rows += paint(piece, width)
-            if count == len(self._essentials):
-                needed = len(rows)
-            if len(rows) > room:
-                more = line(("… there is more: ", "warning"), ("o", "key"), (" shows all", ""))
-                rows, room = [*rows[: room - 1], *paint(more, width)], room - 1
-                break
-        else:
-            room = len(rows)
+        lead = self._painted(self._lead, width, room)
+        rows = lead + self._painted(self._full, width, room)
+        if len(rows) > room:
+            room -= 1
+            rows = lead + self._painted(self._brief, width, room)
+            rows = [*rows[:room], *self.painter.paint(_MORE, width)]
         rows += keys
-        self._seen_whole = self._item if needed <= room and height >= len(rows) else None
+        self._seen_whole = item if len(lead) <= room and height >= len(rows) else None
         self.styles.height = len(rows) + 1
+        return rows
+
+    def _painted(self, pieces: Sequence[Piece], width: int, room: int) -> list[Strip]:
+        """Their rows, as far as it takes to tell that they overflow."""
+        rows: list[Strip] = []
+        for piece in pieces:
+            if len(rows) <= room:
+                rows += self.painter.paint(piece, width)
         return rows

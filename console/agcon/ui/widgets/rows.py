@@ -108,10 +108,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
         return strips
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return not self._typing and (action != "unfilter" or bool(self.needle))
-
-    def check_consume_key(self, key: str, character: str | None) -> bool:
-        return self._typing and not key.startswith("ctrl+") and key != "tab"
+        return action != "unfilter" or bool(self.needle)
 
     def action_move(self, step: int) -> None:
         self.move_to(self._top if self.cursor is None else self.cursor + step)
@@ -135,10 +132,10 @@ class RowList(Canvas, Generic[T], can_focus=True):
     def action_unfilter(self) -> None:
         self._set_filter("", typing=False)
 
-    def on_key(self, event: events.Key) -> None:
-        if not self.check_consume_key(event.key, event.character):
-            return
-        event.stop()
+    def take_key(self, event: events.Key) -> bool:
+        """Ahead of every binding. True if the key went to a filter that is being typed."""
+        if not self._typing or event.key.startswith("ctrl+") or event.key == "tab":
+            return False
         match event.key:
             case "escape":
                 self.action_unfilter()
@@ -149,6 +146,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
                 self._set_filter(self.needle[:-1], typing=True)
             case _ if event.is_printable and event.character:
                 self._set_filter(self.needle + event.character, typing=True)
+        return True
 
     def on_paste(self, event: events.Paste) -> None:
         if self._typing:
@@ -156,6 +154,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
 
     def on_blur(self) -> None:
         self._typing = False
+        self.redraw()
 
     def on_click(self, event: events.Click) -> None:
         if (spot := event.get_content_offset(self)) and self._top + spot.y < len(self.rows):

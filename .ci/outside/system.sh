@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Installs tmux, and ripgrep, which opencode would otherwise download for itself.
+set -euo pipefail
+if ! command -v tmux || ! command -v rg; then
+    apt-get update -q
+    apt-get install -q -y --no-install-recommends tmux ripgrep
+fi
