@@ -52,4 +52,4 @@ def agcon(request, tmp_path, model, monkeypatch):
     yield rig
     log = rig.host_log()[earlier:]
     rig.clear() if shared else rig.close()
-    assert "Traceback" not in log, log
+    assert rig.expects_traceback or "Traceback" not in log, log

@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from tests.support.model_server import Gate, Refusal, Reply, shell
@@ -98,6 +99,7 @@ def test_ctrl_c_only_detaches(agcon, model):
     model.script(Reply(gate := Gate(), "Done."))
     command = spawn("run", "go", "--json")
     until(lambda: gate.reached.is_set() and agcon("host", "status")["clients"] == 2)
+    until(lambda: psutil.Process(command.pid).status() == psutil.STATUS_SLEEPING)
 
     command.send_signal(signal.SIGINT)
     out, err = command.communicate(timeout=PATIENCE_SECONDS)

@@ -33,6 +33,7 @@ def refusal(agcon, *arguments, status=2):
         (["host"], "COMMAND"),
         (["host", "stop", "--drain", "--force"], "not allowed with"),
         (["resume"], "CONV"),
+        (["resume", "--all", "--force"], "one conversation at a time"),
         (["export", "x", "--format", "pdf"], "pdf"),
         (["answer", "x", "alow"], "Did you mean 'allow'?"),
         (["answer", "x", "edit", "--arguments", "{"], "--arguments is not JSON"),

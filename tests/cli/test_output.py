@@ -98,3 +98,17 @@ def test_the_operator_sees_all_that_an_approved_command_will_run(agcon, model):
     assert expected in asked
     assert expected in agcon.cli("inbox").out
     assert not CONTROLS.search(asked)
+
+
+def test_an_ascii_terminal_gets_escapes_and_json_keeps_the_text(agcon, model, monkeypatch):
+    model.script(Reply("漢字 café"))
+    conversation = agcon("run", "go")["id"]
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+
+    text, data = (
+        subprocess.check_output([*AGCON, "show", conversation, *flags], encoding="ascii")
+        for flags in ([], ["--json"])
+    )
+
+    assert text.startswith(r"\u6f22\u5b57 caf\xe9")
+    assert json.loads(data)["answer"] == "漢字 café"

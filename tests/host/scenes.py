@@ -6,10 +6,10 @@ from tests.support.model_server import shell
 from tests.support.waiting import until
 
 
-def slow(name="slow"):
+def slow(name="slow", first="echo working"):
     """Leaves one line in `effects`, then runs until the file `release` exists."""
     return shell(
-        f"echo {name} >> effects; echo working; echo $$ > {name}.pid; "
+        f"echo {name} >> effects; {first}; echo $$ > {name}.pid; "
         "while [ ! -e release ]; do sleep 0.05; done; echo finished"
     )
 

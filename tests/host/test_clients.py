@@ -9,7 +9,7 @@ from websockets.exceptions import ConnectionClosed
 
 from agcon.model.timeline import Timeline
 from agcon.protocol import commands as c
-from agcon.sdk import Changed, ConflictError, Decision, UsageError
+from agcon.sdk import Appended, Changed, ConflictError, Decision, UsageError
 from tests.host.scenes import effects, quick
 from tests.support.model_server import Gate, Reply, shell
 from tests.support.waiting import eventually
@@ -17,8 +17,12 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.shared_host
 
 
+def appended(frames):
+    return [frame for frame in frames if isinstance(frame, Appended)]
+
+
 def stored(frames):
-    return [record for frame in frames if frame.stored for record in frame.records]
+    return [record for frame in appended(frames) if frame.stored for record in frame.records]
 
 
 async def test_a_follower_that_keeps_dropping_out_gets_every_record_once(agcon, model):
@@ -53,7 +57,7 @@ async def test_a_view_built_from_a_page_and_live_frames_equals_the_log(agcon, mo
         await client.call(c.Wait(conversation=conversation))
         records = (await client.call(c.ReadRecords(conversation=conversation))).records
 
-    for frame in frames:
+    for frame in appended(frames):
         for record in frame.records:
             view.apply(record)
     assert view.entries == Timeline.replay(records).entries

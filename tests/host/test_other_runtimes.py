@@ -132,6 +132,7 @@ def test_a_new_host_reattaches_to_live_work_and_needs_force_where_nobody_knows(a
     assert "--force" in agcon.error("resume", unknown["id"], status=5)
     assert "--force" in agcon.answer(unknown, "resume", status=5)["error"]["message"]
     assert agcon("resume", "--all", "--yes") == []
+    assert "may still be doing" in agcon.cli("handoff", unknown["id"], "--preview").out
     agcon("resume", unknown["id"], "--force", "--detach")
     assert agcon("show", unknown["id"])["inbox"] == []
 
@@ -159,13 +160,13 @@ def test_an_agent_that_needs_files_gets_a_private_directory_if_they_are_elsewher
 
 
 def test_a_runtime_that_breaks_fails_its_own_turn_only(agcon):
+    agcon.expects_traceback = True
     failed = agcon("run", "raise hell", status=1)
 
     assert "KeyError: 'perch'" in failed["error"]
     assert agcon("run", "cancel it", status=3)["state"] == "pending"
     assert agcon("run", "garble it")["answer"] == "half \ufffd a pair"
     assert "perch" in agcon.cli("host", "logs").out
-    agcon.home.host_log.write_text("")  # That traceback was expected.
 
 
 def test_a_setting_that_the_runtime_cannot_honour_is_refused(agcon):

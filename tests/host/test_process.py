@@ -15,7 +15,7 @@ import pytest
 
 from agcon.home import Home
 from agcon.protocol.client import Client
-from tests.host.scenes import release, slow, started
+from tests.host.scenes import effects, quick, release, slow, started
 from tests.support.model_server import Reply
 from tests.support.rig import AGCON, is_alive
 from tests.support.waiting import PATIENCE_SECONDS, until
@@ -126,6 +126,26 @@ def test_serve_runs_in_the_foreground_alone_until_it_is_told_to_end(agcon):
     assert rival.returncode == 5
     assert rival.stderr.startswith("agcon: A host already serves")
     assert "Stopping" in agcon("host", "logs")["lines"][-1]
+
+
+def test_a_command_whose_start_cannot_be_written_does_not_run(agcon, model):
+    agcon.expects_traceback = True
+    model.script(Reply(quick()), Reply("Done."))
+    waiting = agcon("run", "go", status=3)
+    host = agcon.host()
+    with contextlib.closing(sqlite3.connect(agcon.home.database)) as db:
+        db.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON events WHEN new.type = 'tool_started'"
+            " BEGIN SELECT raise(ABORT, 'the disk is full'); END"
+        )
+
+        pending = agcon.answer(waiting, "allow", status=3)
+
+        db.execute("DROP TRIGGER full")
+    assert (pending["state"], effects(agcon)) == ("pending", [])
+    assert agcon.host() != host
+    assert "the disk is full" in agcon.host_log()
+    assert (agcon("resume", waiting["id"])["answer"], effects(agcon)) == ("Done.", ["quick"])
 
 
 @pytest.mark.parametrize("fault", ["newer", "garbage"])

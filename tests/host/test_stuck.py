@@ -31,15 +31,10 @@ def silent_model(agcon, model):
 @pytest.fixture
 def silent_tool(agcon, model):
     agcon.configure(a=IMPATIENT, b={})
-    model.script(Reply(slow()), Reply("Done."))
+    model.script(Reply(slow(first="true")), Reply("Done."))
     conversation = agcon("run", "go", "--detach")["id"]
     command = started(agcon)
-
-    def about_the_tool(summary):
-        # Twice the limit, so that the command's first output has surely been heard.
-        return any(i["tool"] and i["opened_at"] < time.time() - 0.6 for i in summary["inbox"])
-
-    return agcon.until(conversation, about_the_tool), command
+    return stalled(agcon, conversation), command
 
 
 def finished(agcon, summary):
@@ -93,7 +88,7 @@ def test_a_slow_tool_is_asked_about_again_and_runs_once(agcon, model, silent_too
     assert is_alive(command)
     release(agcon)
     finished(agcon, summary)
-    assert (effects(agcon), model.sent("tool")) == (["slow"], ["working\nfinished\n"])
+    assert (effects(agcon), model.sent("tool")) == (["slow"], ["finished\n"])
 
 
 def test_ending_a_silent_tool_lets_the_turn_go_on(agcon, model, silent_tool):
@@ -103,7 +98,7 @@ def test_ending_a_silent_tool_lets_the_turn_go_on(agcon, model, silent_tool):
 
     assert finished(agcon, summary)["answer"] == "Done."
     assert not is_alive(command)
-    assert "working" in model.sent("tool")[0]
+    assert "signal" in model.sent("tool")[0]
 
 
 def test_redirecting_from_a_silent_tool_ends_it(agcon, silent_tool):

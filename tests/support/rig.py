@@ -44,6 +44,7 @@ class Rig:
         self.home = home or Home.under(folder / "home")
         self.workspace = folder / "work"
         self.model = model
+        self.expects_traceback = False
         self.workspace.mkdir()
         self.home.prepare()
         self.configure(a={})

@@ -162,6 +162,8 @@ async def _rest(args: Namespace, summary: Summary) -> Summary:
 
 
 async def _resume_all(args: Namespace) -> int:
+    if args.force:
+        raise UsageError("--force could do work twice, so it takes one conversation at a time.")
     listing = await call(c.ListConversations(recent=0))
     ready = [one for one in listing.conversations if one.resumes_unasked]
     if ready and not args.yes:
