@@ -52,7 +52,8 @@ def chat_usage(tokens: Tokens) -> Json:
 def malformed(request: Json) -> Refusal | None:
     """Refuse what real providers refuse: a call with no result, broken JSON, an empty message."""
     waiting: list[str] = []
-    for message in [*request.get("messages", []), {"role": "end"}]:
+    messages: list[Json] = [*request.get("messages", []), {"role": "end"}]
+    for message in messages:
         if message["role"] == "tool" and message["tool_call_id"] in waiting:
             waiting.remove(message["tool_call_id"])
         elif waiting or message["role"] == "tool":

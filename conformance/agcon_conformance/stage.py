@@ -54,12 +54,12 @@ class Stage:
         lines = [f"{name} = {_toml(table)}" for name, table in tables.items()]
         self.home.settings.write_text("\n".join(lines), encoding="utf-8")
 
-    def call(self, command: Any, *, start: bool = True, seconds: float = PATIENCE_SECONDS) -> Any:
+    def call(self, command: Any, *, start: bool = True) -> Any:
         """Send one command on a connection of its own, as the command line does."""
 
         async def call() -> Any:
             async with await Client.connect(self.home, start=start) as client:
-                return await asyncio.wait_for(client.call(command), seconds)
+                return await asyncio.wait_for(client.call(command), PATIENCE_SECONDS)
 
         with self.environment():
             return asyncio.run(call())

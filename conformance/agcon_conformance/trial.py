@@ -25,11 +25,12 @@ from agcon.sdk import (
     commands,
     entries,
     events,
+    results,
 )
 from agcon_conformance.server import ModelServer
 from agcon_conformance.stage import Stage
 from agcon_conformance.steps import TOKENS, Call, Gate, Part
-from agcon_conformance.waiting import PATIENCE_SECONDS, is_alive, until
+from agcon_conformance.waiting import is_alive, until
 
 AGENT, PEER = AgentId("subject"), AgentId("peer")
 ENDED = ("completed", "failed", "cancelled")
@@ -38,10 +39,9 @@ ENDED = ("completed", "failed", "cancelled")
 class Trial:
     """It has one conversation, a workspace of its own, and fresh settings."""
 
-    def __init__(self, stage: Stage, patience: float = PATIENCE_SECONDS) -> None:
+    def __init__(self, stage: Stage) -> None:
         self.stage, self.subject, self.model = stage, stage.subject, stage.model
         self.workspace = Path(tempfile.mkdtemp(prefix="work-", dir=stage.folder))
-        self._patience = patience
         self._effects = self.workspace / "effects"
         self._long = ["sleep", f"600.{secrets.randbelow(10**9)}"]
         self._id: ConversationId | None = None
@@ -109,14 +109,13 @@ class Trial:
     def rest(self) -> Summary:
         """Wait until the execution has ended or needs the operator."""
         try:
-            wait = commands.Wait(conversation=self.id)
-            summary: Summary = self.stage.call(wait, seconds=self._patience)
+            summary: Summary = self.stage.call(commands.Wait(conversation=self.id))
         except TimeoutError:
             raise AssertionError(f"It never came to rest: {self.show()}") from None
         return summary
 
     def until(self, condition: Callable[[], object], what: str) -> None:
-        until(condition, what, self._patience)
+        until(condition, what)
 
     def reach(self, gate: Gate) -> None:
         self._while_running(gate.reached.is_set, "the model's reply to be under way")
@@ -142,8 +141,11 @@ class Trial:
         return json.dumps(requests[-1]).count(text)
 
     def texts(self) -> list[str]:
+        return [block.text for block in self.blocks()]
+
+    def blocks(self) -> list[entries.TextEntry]:
         blocks = [e for e in self._timeline() if isinstance(e, entries.TextEntry)]
-        return [block.text for block in blocks if block.channel == "text" and block.text]
+        return [block for block in blocks if block.channel == "text" and block.text]
 
     def outcomes(self) -> list[str | None]:
         return [tool.result.outcome if tool.result else None for tool in self.tools()]
@@ -184,9 +186,8 @@ class Trial:
                 process.kill()
 
     def _timeline(self) -> tuple[entries.Entry, ...]:
-        page: tuple[entries.Entry, ...]
-        page = self.stage.call(commands.ReadPage(conversation=self.id)).entries
-        return page
+        page: results.Page = self.stage.call(commands.ReadPage(conversation=self.id))
+        return page.entries
 
     def _while_running(self, condition: Callable[[], object], what: str) -> None:
         self.until(lambda: condition() or self.show().at_rest, what)

@@ -10,6 +10,7 @@ SCENARIOS: tuple[Callable[[Trial], None], ...] = (
     turns.preamble_then_answer,
     turns.tool_only_turn,
     turns.usage_over_two_turns,
+    turns.repaired_history,
     turns.refused_request,
     approvals.allow,
     approvals.deny,

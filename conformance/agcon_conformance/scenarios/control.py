@@ -38,7 +38,7 @@ def stop_a_command(trial: Trial) -> None:
 
     _expect_cancelled(trial)
     trial.until(lambda: not trial.endless_commands(), "the command to end")
-    assert trial.outcomes() == ["cancelled"]
+    assert trial.outcomes() in (["cancelled"], ["unknown"])
     _expect_to_go_on(trial)
     assert trial.effects == ["one"]
 

@@ -1,6 +1,8 @@
 """Turns that nobody interferes with."""
 
-from agcon.sdk import Decision, Tokens
+import pytest
+
+from agcon.sdk import ConflictError, Decision, Repair, Tokens, commands
 from agcon_conformance.trial import Trial
 
 
@@ -59,6 +61,27 @@ def usage_over_two_turns(trial: Trial) -> None:
     if "model_calls" in trial.can.caps or usage.model_calls is not None:
         assert usage.model_calls == 3
     assert usage.cost_usd != 0, "A cost that is not known is None."
+
+
+def repaired_history(trial: Trial) -> None:
+    """With `reads_history` the model hears the repair. Otherwise the repair is refused."""
+    trial.say("It is the cache.")
+    trial.say("Agreed.")
+    trial.start("What is slow?")
+    trial.expect_answer("It is the cache.")
+    edit = Repair(kind="edit", entry=trial.blocks()[0].id, text="It is the index.")
+    repair = commands.RepairHistory(conversation=trial.id, repair=edit)
+
+    if trial.can.reads_history:
+        trial.stage.call(repair)
+    else:
+        with pytest.raises(ConflictError, match="its own history"):
+            trial.stage.call(repair)
+
+    trial.send("Are you sure?")
+    trial.expect_answer("Agreed.")
+    heard = (trial.heard("It is the cache."), trial.heard("It is the index."))
+    assert heard == ((0, 1) if trial.can.reads_history else (1, 0))
 
 
 def refused_request(trial: Trial) -> None:
