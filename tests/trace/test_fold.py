@@ -84,7 +84,7 @@ def test_what_a_dead_owner_left_open_ends_when_it_was_last_seen(story):
         (1, "agent", "lost"),
         (2, "tool", "lost"),
         (2, "model_call", "lost"),
-        (1, "gap", "waiting"),
+        (2, "gap", "waiting"),
     ]
     assert {span.end for span in spans(story).values() if span.kind != "gap"} == {seen}
 
@@ -99,8 +99,8 @@ def test_a_resumed_execution_is_one_span_with_its_gap(story):
 
     (execution,), (gap,) = of_kind(story, "execution"), of_kind(story, "gap")
     assert (execution.status, execution.error, execution.end) == ("ok", None, story.now)
-    assert (gap.parent, gap.start, gap.seconds(0)) == (execution.id, seen, 120)
-    assert len(of_kind(story, "agent")) == 1
+    (agent,) = of_kind(story, "agent")
+    assert (gap.parent, gap.start, gap.seconds(0)) == (agent.id, seen, 120)
 
 
 def test_resuming_after_a_failure_shows_a_gap_too(story):

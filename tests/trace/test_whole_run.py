@@ -122,12 +122,12 @@ async def test_figures_equal_the_servers_count_over_children_a_handoff_a_crash_a
             (1, "handoff", "ok"),
             (1, "agent", "ok"),
             (2, "model_call", "lost"),
+            (2, "gap", "ok"),
             (2, "wait", "ok"),
             (2, "model_call", "ok"),
             (2, "tool", "ok"),
             (2, "wait", "ok"),
             (2, "model_call", "ok"),
-            (1, "gap", "ok"),
         ]
         assert len(trace.of("model_call")) == len(model.requests) - 1
         assert (

@@ -133,7 +133,7 @@ async def test_the_view_stays_put_while_text_streams_and_through_a_resize(agcon,
 async def test_a_tool_call_unfolds_and_its_whole_output_opens(agcon, model):
     agcon.configure(a={"approval": "auto"})
     model.script(Reply(shell("seq 100001 400000")), Reply("Counted."))
-    agcon("run", "count")
+    conversation = agcon("run", "count")["id"]
     async with console(agcon) as operator:
         await operator.sees("✓ shell seq", "Counted.")
         assert "100001\n" not in operator.text_of(operator.deck.talk.transcript)
@@ -143,6 +143,9 @@ async def test_a_tool_call_unfolds_and_its_whole_output_opens(agcon, model):
         await operator.sees("399999", "following")
         operator.press("/", *"250000", "enter")
         await operator.sees("249999", "250001")
+    (ended,) = agcon.events(conversation, "tool_ended")
+    printed = agcon.cli("output", conversation, ended["id"]).out
+    assert printed.split() == [str(number) for number in range(100_001, 400_001)]
 
 
 async def test_outside_text_is_shown_as_typed_in_every_pane(agcon, model):

@@ -1,18 +1,17 @@
 """The commands about a conversation's files."""
 
-import contextlib
-import os
 import sys
 import uuid
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 from agcon.cli.connection import call
 from agcon.cli.printing import print_json, print_table
-from agcon.model.errors import AgconError, ConflictError, UsageError
-from agcon.model.text import counted, inert, one_line
+from agcon.model.errors import ConflictError, UsageError
+from agcon.model.text import as_a_terminal_leaves_it, counted, inert, one_line
+from agcon.protocol import downloads
 from agcon.protocol import files as f
 from agcon.protocol.client import Client
 
@@ -59,19 +58,21 @@ async def diff(args: Namespace) -> int:
 
 
 async def cat(args: Namespace) -> int:
+    whole = f.ReadBytes(conversation=args.conversation, path=args.path)
     async with await Client.connect() as client:
         if args.output == "-" and args.json:
             raise UsageError("--output - prints raw bytes, so it cannot go with --json.")
         if args.output == "-":
-            await _copy(client, args, sys.stdout.buffer)
+            await downloads.copy(client.call, whole, sys.stdout.buffer)
         elif args.output:
-            size = await _save(client, args)
+            size = await downloads.save(client.call, whole, Path(args.output))
             if args.json:
                 print_json({"path": args.path, "output": args.output, "size": size})
             else:
                 print(f"Saved {counted(size, 'byte')} as {_name(args.output)}.")
         else:
-            async for window in _windows(client, args):
+            start = f.ReadFile(conversation=args.conversation, path=args.path)
+            async for window in _windows(client, start):
                 if args.json:
                     print_json(window)
                 elif window.binary:
@@ -81,6 +82,17 @@ async def cat(args: Namespace) -> int:
                     )
                 else:
                     print(inert(window.text), end="")
+    return 0
+
+
+async def output(args: Namespace) -> int:
+    start = f.ReadOutput(conversation=args.conversation, call=args.call)
+    async with await Client.connect() as client:
+        async for window in _windows(client, start):
+            if args.json:
+                print_json(window)
+            else:
+                print(as_a_terminal_leaves_it(window.text), end="")
     return 0
 
 
@@ -142,44 +154,13 @@ async def _all(
                 return page.model_copy(update={field: tuple(items)})
 
 
-async def _windows(client: Client, args: Namespace) -> AsyncIterator[f.FileWindow]:
+async def _windows(client: Client, start: f.ReadFile | f.ReadOutput) -> AsyncIterator[f.FileWindow]:
     """Up to the size that it had at first, so that a growing file ends too."""
-    query = f.ReadFile(conversation=args.conversation, path=args.path, length=f.CHUNK_BYTES)
+    query = start.model_copy(update={"length": f.CHUNK_BYTES})
     yield (window := await client.call(query))
     size = window.size
     while window.more and window.end < size and not window.binary:
         yield (window := await client.call(query.model_copy(update={"start": window.end})))
-
-
-async def _save(client: Client, args: Namespace) -> int:
-    """The file appears whole or not at all, and never takes the place of another."""
-    target = Path(args.output)
-    if os.path.lexists(target):
-        raise UsageError(f"{args.output} exists already. Remove it, or choose another name.")
-    draft = target.with_name(f".agcon-{os.urandom(6).hex()}")
-    try:
-        with draft.open("xb") as file:
-            size = await _copy(client, args, file)
-        draft.replace(target)
-    except OSError as error:
-        raise AgconError(f"Cannot write {args.output}: {error.strerror}.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-    return size
-
-
-async def _copy(client: Client, args: Namespace, file: BinaryIO) -> int:
-    query = f.ReadBytes(conversation=args.conversation, path=args.path)
-    first = chunk = await client.call(query)
-    done = 0
-    while True:
-        done += file.write(chunk.data[: first.size - done])
-        if done >= first.size:
-            return done
-        chunk = await client.call(query.model_copy(update={"start": done}))
-        if not chunk.continues(first):
-            raise ConflictError(f"{args.path} changed while it was being copied. Try again.")
 
 
 def _report(

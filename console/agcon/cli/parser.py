@@ -84,6 +84,11 @@ def build() -> Parser:
 
 def _add_work(commands: _Group) -> None:
     _new_conversation(commands.change("run", "Start a conversation", "prompt"))
+    text = "Put a run that was saved elsewhere in the inbox"
+    saved = commands.add("import", "imports:import_", text, "file")
+    saved.add_argument("--format", choices=["run-state"], help="default: told from the file")
+    saved.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
+    _new_conversation(saved)
     commands.change("send", "Send a message, or steer a running turn", "conversation", "text")
 
     resume = commands.change("resume", "Resume a pending, failed or cancelled execution")
@@ -170,6 +175,7 @@ def _add_files(commands: _Group) -> None:
     diff.add_argument("path", metavar="PATH", nargs="?")
     cat = commands.add("cat", "files:cat", "Print a file, or save a copy", "conversation", "path")
     cat.add_argument("--output", metavar="FILE", help="save its exact bytes; - prints them")
+    commands.add("output", "files:output", "Print a tool call's output", "conversation", "call")
     text = "Put a file back as it was before the conversation, or before a turn"
     restore = commands.add("restore", "files:restore", text, "conversation", "path")
     restore.add_argument("--force", action="store_true", help="even over a newer outside change")

@@ -44,6 +44,8 @@ class Trace(SpanBook):
                     lane.above, lane.call = above, self.spans.get(event.parent.call)
             case ev.ExecutionStarted():
                 self._begin(lane, event)
+            case ev.SpanReported() if lane.execution:
+                self._add_reported(lane, event)
             case ev.Opening() if lane.execution:
                 self._open_entry(lane, event)
             case ev.Update() if span := self.spans.get(event.id):
@@ -89,6 +91,12 @@ class Trace(SpanBook):
             name = self._record.agent
             lane.agent = self._open("agent", name, lane.execution, start=lane.agent_since)
         return lane.agent
+
+    def _add_reported(self, lane: Lane, event: ev.SpanReported) -> None:
+        parent = (self.spans.get(event.within) if event.within else None) or self._agent(lane)
+        title, error = one_line(event.title, TITLE_CHARACTERS), _line(event.error)
+        span = self._open("tool", event.name, parent, title=title, start=event.start, error=error)
+        self.close(span, event.end, "error" if error else "ok")
 
     def _open_entry(self, lane: Lane, event: ev.Opening) -> None:
         execution, at = lane.execution, self._record.at
@@ -176,7 +184,8 @@ class Trace(SpanBook):
             lane.idle = None
         elif execution.end is not None and not isinstance(event, ev.ExecutionEnded):
             why = "It had failed." if execution.status == "error" else "It had been stopped."
-            self._open("gap", "gap", execution, title=why, start=execution.end, end=at, status="ok")
+            parent = lane.agent or execution
+            self._open("gap", "gap", parent, title=why, start=execution.end, end=at, status="ok")
         frame = [span for span in (lane.agent, execution) if span]
         match event:
             case ev.ExecutionLost(last_seen_at=seen):
@@ -185,7 +194,7 @@ class Trace(SpanBook):
                     self.close(span, seen, "lost")
                 execution.error = _line(event.reason)
                 lane.idle = self._open(
-                    "gap", "gap", execution, title=execution.error, start=seen, status="waiting"
+                    "gap", "gap", frame[0], title=execution.error, start=seen, status="waiting"
                 )
             case ev.ExecutionEnded():
                 for span in frame:

@@ -5,12 +5,13 @@ import os
 import shlex
 import subprocess
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from textual.app import SuspendNotSupported
 
 from agcon.model.errors import ConflictError, UsageError
 from agcon.model.text import counted
+from agcon.protocol import downloads
 from agcon.protocol import files as f
 from agcon.ui.actions.context import Context
 from agcon.ui.dialogs.picker import Choice, Picker
@@ -115,35 +116,16 @@ async def open_in_editor(context: Context, browsing: Browsing, path: str) -> Non
 async def save_copy(context: Context, browsing: Browsing, path: str) -> None:
     async def save(where: str) -> Path:
         target = Path(os.path.expanduser(where.strip()))  # noqa: PTH111 (it leaves a bad ~ alone)
-        try:
-            target = target / Path(path).name if target.is_dir() else target
-            with target.open("xb") as copy:
-                try:
-                    await _download(context, browsing, path, copy)
-                except BaseException:
-                    target.unlink()
-                    raise
-        except (OSError, ValueError) as error:
-            why = error.strerror if isinstance(error, OSError) else error
-            raise UsageError(f"Cannot write {target}: {why}.") from None
+        if os.path.isdir(target):  # noqa: PTH112 (it never raises)
+            target /= Path(path).name
+        whole = f.ReadBytes(conversation=browsing.conversation, path=path)
+        await downloads.save(context.desk.link.call, whole, target)
         return target
 
     about = plain("A path on this machine. An existing file is never replaced.", "muted")
     prompt = Prompt(f"Save a copy of {path}", about, "save", save, f"~/{Path(path).name}")
     if saved := await context.ask(prompt):
         context.say(f"Saved {saved}.")
-
-
-async def _download(context: Context, browsing: Browsing, path: str, copy: BinaryIO) -> None:
-    """As large as the file was at first, so that a growing log comes to an end."""
-    size = None
-    while size is None or copy.tell() < size:
-        query = f.ReadBytes(conversation=browsing.conversation, path=path, start=copy.tell())
-        chunk = await context.desk.link.call(query)
-        size = chunk.size if size is None else size
-        if chunk.size < size:
-            raise ConflictError(f"{path} shrank while it was being copied. Try again.")
-        copy.write(chunk.data)
 
 
 def _patch(one: f.Patch) -> list[Piece]:

@@ -52,6 +52,7 @@ class ConversationPane(Vertical):
         )
         if desk.opened and (problem := desk.opened.reading.pages.problem):
             rows.append(words((problem, "error")))
+        self._status.set_class(bool(rows) and roomy and not desk.aim.item, "-set-off")
         self._status.show(*rows)
         keys: list[Hint] = [("^g", "to answer")]
         if (item := desk.aim.item) and item_keys_act:
