@@ -52,15 +52,15 @@ class Bench:
             yield
 
     @contextlib.asynccontextmanager
-    async def call(self, name="shell", diffs=(), outcome="ok"):
+    async def call(self, name="shell", diffs=(), **arguments):
         """The body is what the tool does."""
-        proposed = ev.ToolProposed(call=ToolCall(name=name, arguments={}, owned=True))
+        proposed = ev.ToolProposed(call=ToolCall(name=name, arguments=arguments, owned=True))
         self.live.commit(proposed)
         await tick()
         await self.tracker.before_recording([started := ev.ToolStarted(id=proposed.id)])
         self.live.commit(started)
         yield proposed.id
-        ended = ev.ToolEnded(id=proposed.id, result=ToolResult(outcome=outcome, diffs=diffs))
+        ended = ev.ToolEnded(id=proposed.id, result=ToolResult(outcome="ok", diffs=diffs))
         self.tracker.saw(ended)
         self.live.commit(ended)
 

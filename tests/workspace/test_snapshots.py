@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from agcon.host.workspace import recorder, tracking, tree, vault
-from agcon.host.workspace.root import Root
 from agcon.host.workspace.versions import FILE_BYTES
 from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.errors import ConflictError, StoreError
@@ -157,7 +156,7 @@ async def test_a_slow_snapshot_holds_back_the_first_tool_and_not_the_run(bench, 
     bench.write("a", "old\n")
     bench.begin()
     async with contextlib.AsyncExitStack() as stack:
-        with held(monkeypatch, Root, "content"):
+        with held(monkeypatch, recorder, "read_small"):
             await stack.enter_async_context(bench.run())
         async with bench.call():
             bench.write("a", "new\n")
@@ -165,7 +164,24 @@ async def test_a_slow_snapshot_holds_back_the_first_tool_and_not_the_run(bench, 
     assert (await bench.patch("a", turn=1)).text.endswith("-old\n+new\n")
 
 
-@pytest.mark.parametrize("step", [(Root, "content"), (tree, "read_folder")])
+async def test_the_files_that_a_call_names_are_copied_first(bench, monkeypatch):
+    monkeypatch.setattr(tracking, "TOOL_SECONDS", 0)
+    os.utime(bench.write("old/named"), (1, 1))
+    for name in "abc":
+        bench.write(name)
+    order, real = [], recorder.read_small
+    monkeypatch.setattr(recorder, "read_small", lambda *a: order.append(a[0]) or real(*a))
+    bench.begin()
+    async with contextlib.AsyncExitStack() as stack:
+        with held(monkeypatch, tree, "read_folder"):
+            await stack.enter_async_context(bench.run())
+            await stack.enter_async_context(bench.call(command="sed -i s/a/b/ './old/named'"))
+        await bench.changes()
+
+    assert order[0] == "named"
+
+
+@pytest.mark.parametrize("step", [(recorder, "read_small"), (tree, "read_folder")])
 @pytest.mark.parametrize("seen_before", [False, True])
 async def test_a_write_that_overtakes_the_snapshot_gets_no_false_baseline(
     bench, monkeypatch, step, seen_before

@@ -126,7 +126,7 @@ class HostTurn:
                     reason = "The agent no longer waits for an answer."
                     self._live.commit(ev.ItemExpired(id=opened.id, reason=reason))
         if isinstance(question, Approval):
-            await self._tracker.before_tool()
+            await self._tracker.before_tool(question.call)
         await self._live.journal.flushed()
         return decision
 

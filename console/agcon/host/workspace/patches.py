@@ -5,6 +5,7 @@ import threading
 
 from agcon.host.workspace import encodings, lines, paths
 from agcon.host.workspace.index import Index
+from agcon.host.workspace.root import read_small
 from agcon.host.workspace.tree import stamp_of
 from agcon.host.workspace.versions import FILE_BYTES, NO_COPY, Step, Version
 from agcon.protocol.files import ChangedFile, Patch
@@ -70,8 +71,10 @@ def content(index: Index, path: str, version: Version) -> bytes | None:
         return b""
     if version.digest and (data := index.vault.content(version.digest)) is not None:
         return data
+    folder, name = paths.split(path)
     try:
-        status, data = index.root.content(path, FILE_BYTES)
+        with index.root.folder(folder) as descriptor:
+            status, data = read_small(name, descriptor, FILE_BYTES)
     except OSError:
         return None
     return data if stamp_of(status) == version.stamp else None

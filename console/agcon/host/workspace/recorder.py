@@ -1,24 +1,28 @@
 """Turning what a scan found into versions: copying contents, and dating each change."""
 
+import contextlib
 import hashlib
+import os
 import re
 import stat
 import threading
 import time
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
 from agcon.host.workspace import paths
-from agcon.host.workspace.root import Root
+from agcon.host.workspace.root import Root, read_small
 from agcon.host.workspace.tree import UNSEEN, Stamp, StoppedError, Touched, Tree, stamp_of
 from agcon.host.workspace.vault import Sighting, Vault
 from agcon.host.workspace.versions import ABSENT, FILE_BYTES, UNKNOWN, Version
 
 SNAPSHOT_BYTES = 256 * 2**20
 HOME_SNAPSHOT_BYTES = 16 * 2**20
-BATCH_FILES = 500
+BATCH_FILES = 2_500
 BATCH_BYTES = 8 * 2**20
+MOST_WANTED = 1_000
 TICK_SECONDS = 0.012
 """A file's times come from a clock that lags ours by up to this much."""
 
@@ -36,6 +40,8 @@ class Recorder:
         """The last moment whose state someone may ask for: the edge of a run or of a call."""
         self.restoring: dict[str, bytes | None] = {}
         """The digests that the operator is putting back."""
+        self.wanted: deque[str] = deque(maxlen=MOST_WANTED)
+        """Paths that a tool is about to touch. They are copied ahead of the rest."""
         self._root, self._tree, self._vault, self._stopping = root, tree, vault, stopping
         self._in_home = Path.home().resolve().is_relative_to(root.path)
         self._due: Touched = {}
@@ -46,6 +52,9 @@ class Recorder:
         """When the last whole scan began. Whatever it did not see happened later."""
         self._room = 0
         self._asked = 0.0
+        self._open = contextlib.ExitStack()
+        self._folder: tuple[str, int] | None = None
+        """The one that the last file was copied from, and its descriptor."""
 
     def record(self, touched: Touched, asked: float, opening: float | None) -> list[str]:
         """Return the paths that changed. `opening` is when a run began, if the scan is for that."""
@@ -56,15 +65,15 @@ class Recorder:
         self._room, self._asked = HOME_SNAPSHOT_BYTES if self._in_home else SNAPSHOT_BYTES, asked
         batch: list[Sighting] = []
         weight = 0
-        for path, stamp in sorted(self._due.items(), key=_urgency):
-            if self._stopping.is_set():
-                raise StoppedError
-            for sighting in self._sightings(path, stamp, opening):
-                batch.append(sighting)
-                weight += len(sighting.deflated or b"")
-            if len(batch) >= BATCH_FILES or weight >= BATCH_BYTES:
-                self._store(batch)
-                batch, weight = [], 0
+        self._folder = None
+        with self._open:
+            for path, stamp in self._in_order():
+                for sighting in self._sightings(path, stamp, opening):
+                    batch.append(sighting)
+                    weight += len(sighting.deflated or b"")
+                if len(batch) >= BATCH_FILES or weight >= BATCH_BYTES:
+                    self._store(batch)
+                    batch, weight = [], 0
         self._store(batch)
         return changed
 
@@ -81,6 +90,22 @@ class Recorder:
         self._due = due | {p: stamp for p, stamp in self._due.items() if stored.get(p) != stamp}
         self._loaded = True
 
+    def _in_order(self) -> Iterator[tuple[str, Stamp | None]]:
+        """The folders last written in come first, as the likeliest to be written in again."""
+        left = dict(self._due)
+        folders: dict[str, list[str]] = {}
+        for path in sorted(left, key=lambda path: -(left[path] or UNSEEN)[2]):
+            if not _is_folder(path):
+                folders.setdefault(paths.split(path)[0], []).append(path)
+        # A folder stays on record as unseen until all that is below it is in.
+        unseen = sorted(filter(_is_folder, left), reverse=True)
+        queue = deque(path for group in (*folders.values(), unseen) for path in group)
+        while queue:
+            if self._stopping.is_set():
+                raise StoppedError
+            if (path := (self.wanted or queue).popleft()) in left:
+                yield path, left.pop(path)
+
     def _store(self, batch: list[Sighting]) -> None:
         if not batch:
             return
@@ -96,10 +121,10 @@ class Recorder:
     def _sightings(
         self, path: str, seen: Stamp | None, opening: float | None
     ) -> Iterator[Sighting]:
-        veiled = path in self._veils or not self._veils.isdisjoint(paths.folders_above(path))
+        veils = self._veils
+        veiled = "" in veils or path in veils or not veils.isdisjoint(paths.folders_above(path))
         if seen is None or seen == UNSEEN:
-            is_veil = not path or path.endswith("/")
-            unseen = seen is not None or (not is_veil and self._tree.is_unseen(path))
+            unseen = seen is not None or (not _is_folder(path) and self._tree.is_unseen(path))
             gone = UNKNOWN if unseen else ABSENT
             yield Sighting(path, self._dated(path, gone, veiled=veiled and unseen))
             return
@@ -121,7 +146,7 @@ class Recorder:
         if why := self._reason_not_to_copy(path, seen):
             return Version(*seen, no_copy=why), None
         try:
-            status, data = self._root.content(path, FILE_BYTES)
+            status, data = self._read(path)
         except OSError as error:
             why = "late" if isinstance(error, FileNotFoundError) else "unreadable"
             return Version(*seen, no_copy=why), None
@@ -129,8 +154,15 @@ class Recorder:
             return Version(*seen, no_copy="late"), None
         self._room -= len(data)
         digest = hashlib.sha256(data).digest()
-        deflated = None if len(data) > 16_384 and self._vault.has(digest) else _deflated(data)
-        return Version(*stamp_of(status), digest=digest), deflated
+        return Version(*stamp_of(status), digest=digest), _deflated(data)
+
+    def _read(self, path: str) -> tuple[os.stat_result, bytes | None]:
+        folder, name = paths.split(path)
+        if self._folder is None or self._folder[0] != folder:
+            self._folder = None
+            self._open.close()
+            self._folder = (folder, self._open.enter_context(self._root.folder(folder)))
+        return read_small(name, self._folder[1], FILE_BYTES)
 
     def _reason_not_to_copy(self, path: str, stamp: Stamp) -> str | None:
         mode, size, *_ = stamp
@@ -161,12 +193,8 @@ class Recorder:
         return version._replace(at=max(at, self._since))
 
 
-def _urgency(item: tuple[str, Stamp | None]) -> tuple[int, int]:
-    """The latest written first, as the likeliest to change. A veil lifts once all below is in."""
-    path, stamp = item
-    if stamp is None:
-        return (2 if not path or path.endswith("/") else 0, 0)
-    return (1, -stamp[2])
+def _is_folder(path: str) -> bool:
+    return not path or path.endswith("/")
 
 
 def _is_fresh(ctime_ns: int) -> bool:
@@ -176,4 +204,6 @@ def _is_fresh(ctime_ns: int) -> bool:
 
 
 def _deflated(data: bytes) -> bytes:
-    return zlib.compress(data, 1)
+    """For a small file, setting up zlib's usual tables would take longer than using them."""
+    packer = zlib.compressobj(1, wbits=12, memLevel=4) if len(data) < 4_096 else zlib.compressobj(1)
+    return packer.compress(data) + packer.flush()

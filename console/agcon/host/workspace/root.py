@@ -15,6 +15,7 @@ from typing import BinaryIO
 from agcon.host.workspace import paths
 from agcon.model.errors import NotFoundError, UsageError
 
+_READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _LISTING = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # O_PATH passes through a folder that may be entered and not listed.
 _PASSING = _LISTING | getattr(os, "O_PATH", 0)
@@ -74,25 +75,27 @@ class Root:
         with in_words("read", path), self.folder(folder) as at, open_regular(name, at) as file:
             yield file
 
-    def content(self, path: str, limit: int) -> tuple[os.stat_result, bytes | None]:
-        """A file's bytes or a link's target. None for what is larger, or is anything else."""
-        folder, name = paths.split(path)
-        with self.folder(folder) as descriptor:
-            status = os.lstat(name, dir_fd=descriptor)
-            if stat.S_ISLNK(status.st_mode):
-                return status, os.fsencode(os.readlink(name, dir_fd=descriptor))
-            if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
-                return status, None
-            with open_regular(name, descriptor) as file:
-                status = os.fstat(file.fileno())
-                return status, file.read(status.st_size) if status.st_size <= limit else None
+
+def read_small(name: str, folder: int, limit: int) -> tuple[os.stat_result, bytes | None]:
+    """A file's bytes or a link's target. None for what is larger, or is anything else."""
+    status = os.lstat(name, dir_fd=folder)
+    if stat.S_ISLNK(status.st_mode):
+        return status, os.fsencode(os.readlink(name, dir_fd=folder))
+    if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
+        return status, None
+    descriptor = os.open(name, _READING, dir_fd=folder)
+    try:
+        _require_regular(status := os.fstat(descriptor))
+        data = os.read(descriptor, min(status.st_size, limit))
+    finally:
+        os.close(descriptor)
+    return status, data if len(data) == status.st_size else None
 
 
 def open_regular(name: str, folder: int | None = None) -> BinaryIO:
     """Opening a pipe can block, and opening a device can act on it, so neither is opened."""
     _require_regular(os.lstat(name or ".", dir_fd=folder))
-    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
-    descriptor = os.open(name, flags, dir_fd=folder)
+    descriptor = os.open(name, _READING, dir_fd=folder)
     try:
         _require_regular(os.fstat(descriptor))
     except OSError:

@@ -1,5 +1,6 @@
 """Finding text in a file of any size, a bounded stretch at a time."""
 
+import heapq
 import re
 import time
 from collections.abc import Iterator
@@ -42,23 +43,28 @@ class _Needle:
         caseless = text == text.lower()
         encodings = ["utf-8", "latin-1"] if file.is_undecided else [file.format.encoding or "utf-8"]
         # Lowering the bytes is many times faster than an expression with a choice at each letter.
-        self._lowers = caseless and text.isascii() and file.format.unit == 1
-        forms = (_pattern(text, one, caseless=caseless and not self._lowers) for one in encodings)
-        self._pattern = re.compile(b"|".join(dict.fromkeys(forms)))
+        self._lowers = caseless and file.format.unit == 1
+        cases = [
+            {letter, letter.upper()}
+            if caseless and len(letter.upper()) == 1 and not (self._lowers and letter.isascii())
+            else {letter}
+            for letter in text
+        ]
+        forms = (b"".join(_either(letters, one) for letters in cases) for one in encodings)
+        self._patterns = [re.compile(form) for form in dict.fromkeys(forms)]
 
     def occurrences(self, data: bytes) -> Iterator[tuple[int, int]]:
-        data, at = data.lower() if self._lowers else data, 0
-        while found := self._pattern.search(data, at):
-            yield found.span()
-            at = found.start() + 1
+        data = data.lower() if self._lowers else data
+        return heapq.merge(*(_spans(pattern, data) for pattern in self._patterns))
 
 
-def _pattern(text: str, encoding: str, *, caseless: bool) -> bytes:
-    parts = []
-    for letter in text:
-        cases = {letter, letter.upper()} if caseless and len(letter.upper()) == 1 else {letter}
-        forms = sorted(
-            re.escape(data) for case in cases if (data := case.encode(encoding, "ignore"))
-        )
-        parts.append(forms[0] if len(forms) == 1 else b"(?:%s)" % (b"|".join(forms) or b"(?!)"))
-    return b"".join(parts)
+def _spans(pattern: re.Pattern[bytes], data: bytes) -> Iterator[tuple[int, int]]:
+    at = 0
+    while found := pattern.search(data, at):
+        yield found.span()
+        at = found.start() + 1
+
+
+def _either(letters: set[str], encoding: str) -> bytes:
+    forms = [re.escape(data) for letter in letters if (data := letter.encode(encoding, "ignore"))]
+    return forms[0] if len(forms) == 1 else b"(?:%s)" % (b"|".join(sorted(forms)) or b"(?!)")

@@ -2,17 +2,25 @@
 
 import asyncio
 import contextlib
+import os
+import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from agcon.host.journal import Live
 from agcon.host.workspace.index import Index
 from agcon.model import events as ev
+from agcon.model.base import EntryId
+from agcon.model.values import ToolCall
 
 START_SECONDS = 0.1
 """What a run waits for its snapshot. The rest is taken while the model thinks."""
 TOOL_SECONDS = 10
 """What the run's first tool waits for it, since the tool may destroy what is to be copied."""
+LATER_TOOL_SECONDS = 0.5
+"""Enough for copying the files that the call names."""
 SMALL_SCAN_SECONDS = 2
+ARGUMENT_CHARACTERS = 4_000
 
 
 class Tracker:
@@ -21,6 +29,7 @@ class Tracker:
     def __init__(self, live: Live, index: Index | None) -> None:
         self._live, self._index = live, index
         self._baseline: asyncio.Event | None = None
+        self._patience: float = TOOL_SECONDS
 
     async def open(self, began: float) -> None:
         if index := self._index:
@@ -29,20 +38,24 @@ class Tracker:
                 await _wait(self._baseline, START_SECONDS)
 
     async def before_recording(self, events: Iterable[ev.Event]) -> None:
-        calls = self._live.state.turn.calls
-        started = (calls.get(event.id) for event in events if isinstance(event, ev.ToolStarted))
-        if any(one and one.call.owned and not one.call.read_only for one in started):
-            await self.before_tool()
+        for event in events:
+            if isinstance(event, ev.ToolStarted):
+                starting = self._live.state.turn.calls.get(event.id)
+                if starting and starting.call.owned:
+                    await self.before_tool(event.id)
 
-    async def before_tool(self) -> None:
-        if self._baseline:
-            await _wait(self._baseline, TOOL_SECONDS)
-            self._baseline = None
-        if index := self._index:
-            # So that an edit made meanwhile by someone else is not taken for the tool's.
-            index.keep_present()
-            if index.is_small:
-                await _wait(index.scan(), SMALL_SCAN_SECONDS)
+    async def before_tool(self, call: EntryId) -> None:
+        index, starting = self._index, self._live.state.turn.calls.get(call)
+        if index is None or starting is None or starting.call.read_only:
+            return
+        if self._baseline and not self._baseline.is_set():
+            index.recorder.wanted.extend(_paths_in(starting.call, index.root.path))
+            await _wait(self._baseline, self._patience)
+            self._patience = LATER_TOOL_SECONDS
+        # So that an edit made meanwhile by someone else is not taken for the tool's.
+        index.keep_present()
+        if index.is_small and index.is_recorded:
+            await _wait(index.scan(), SMALL_SCAN_SECONDS)
 
     def saw(self, event: ev.Event) -> None:
         """Called before the event is committed."""
@@ -56,6 +69,17 @@ class Tracker:
     async def close(self, closing: asyncio.Event) -> None:
         if self._index and self._index.is_small:
             await _wait(closing, SMALL_SCAN_SECONDS)
+
+
+def _paths_in(call: ToolCall, root: Path) -> list[str]:
+    """Whatever in its arguments might be a path. A wrong guess costs nothing."""
+    texts = [
+        v[:ARGUMENT_CHARACTERS]
+        for v in (call.title, *call.arguments.values())
+        if isinstance(v, str)
+    ]
+    words = (word for text in texts for word in (text, *re.split(r"[\s'\"<>|&;=()]+", text)))
+    return [os.path.normpath(word).removeprefix(f"{root}/") for word in dict.fromkeys(words)]
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:

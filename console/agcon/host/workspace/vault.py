@@ -97,10 +97,6 @@ class Vault:
     def steps_of(self, root: Path, path: str) -> list[Step]:
         return self._steps(root, "new.path = ?", os.fsencode(path))
 
-    def has(self, digest: bytes) -> bool:
-        with self._database() as db:
-            return bool(db.execute("SELECT 1 FROM contents WHERE digest = ?", [digest]).fetchone())
-
     def content(self, digest: bytes) -> bytes | None:
         with self._database() as db:
             row = db.execute("SELECT deflated FROM contents WHERE digest = ?", [digest]).fetchone()
