@@ -18,8 +18,9 @@ class Suite:
     subject: ClassVar[type[Subject]]
 
     @pytest.fixture(scope="class")
-    def stage(self, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Stage]:
-        with closing(Stage(tmp_path_factory.mktemp("stage"), self.subject)) as stage:
+    @classmethod
+    def stage(cls, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Stage]:
+        with closing(Stage(tmp_path_factory.mktemp("stage"), cls.subject)) as stage:
             yield stage
 
     @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)
