@@ -48,6 +48,17 @@ def write_brief(
     return "\n\n".join(sections[heading] for heading in order if sections[heading])[:limit]
 
 
+def before_messages(history: Sequence[Entry], messages: Sequence[str]) -> list[Entry]:
+    """The history without the messages that are about to be sent in full."""
+    waiting, kept = list(messages), []
+    for entry in reversed(history):
+        if isinstance(entry, MessageEntry) and entry.text in waiting:
+            waiting.remove(entry.text)
+        else:
+            kept.append(entry)
+    return kept[::-1]
+
+
 def _section(heading: str, lines: Sequence[str], room: int) -> str:
     """The newest lines that fit, and at least a part of the very newest."""
     if not lines:

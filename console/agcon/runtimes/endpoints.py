@@ -3,7 +3,8 @@
 import ipaddress
 import re
 from collections.abc import Sequence
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
@@ -14,6 +15,59 @@ from agcon.model.errors import SettingsError
 EXPECTED_ADDRESS = "expected an address such as http://127.0.0.1:8000/v1"
 SHORTEST_KEY = 8
 """Anything shorter is a placeholder for a local server, and may be a common word."""
+
+
+class Provider(NamedTuple):
+    url: str | None
+    url_variable: str | None
+    key_variables: tuple[str, ...]
+
+
+PROVIDERS = {
+    "openai": Provider("https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",)),
+    "anthropic": Provider(
+        "https://api.anthropic.com", "ANTHROPIC_BASE_URL", ("ANTHROPIC_API_KEY",)
+    ),
+    "google": Provider(
+        "https://generativelanguage.googleapis.com",
+        "GOOGLE_GEMINI_BASE_URL",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    ),
+    "ollama": Provider("http://127.0.0.1:11434/v1", "OLLAMA_BASE_URL", ()),
+    "openai-compatible": Provider(None, None, ()),
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    model: str
+    url: str
+    key: str | None = field(default=None, repr=False)
+    key_variable: str | None = None
+
+    @property
+    def address(self) -> str:
+        return shown(self.url)
+
+
+def endpoint_of(
+    agent: str, model: str, base_url: str | None, api_key_env: str | None, environment: Environment
+) -> Endpoint:
+    """For a model named `PROVIDER:NAME`. Raises `SettingsError` if a variable is amiss."""
+    name, _, model = model.partition(":")
+    provider = PROVIDERS[name]
+    url = base_url or environment.get(provider.url_variable or "") or provider.url
+    assert url
+    if not is_an_address(url):
+        raise SettingsError(f"Agent {agent}: {provider.url_variable}: {EXPECTED_ADDRESS}.")
+    if name == "ollama" and not urlsplit(url).path.strip("/"):  # As Ollama's own tools take it.
+        url = f"{url.rstrip('/')}/v1"
+    variables = (api_key_env,) if api_key_env else provider.key_variables
+    if not variables:
+        return Endpoint(name, model, url)
+    variable, key = find_key(agent, variables, environment)
+    return Endpoint(name, model, url, key, variable)
 
 
 def is_an_address(url: str) -> bool:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from agcon.runtimes.acp.pool import IDLE_RESTORABLE
+from agcon.runtimes.transport.pool import IDLE_RESTORABLE
 from tests.runtimes.acp.scripting import error, notes, say
 from tests.support.rig import is_alive
 from tests.support.waiting import until

@@ -2,10 +2,11 @@
 
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import Environment
-from agcon.runtimes.acp.pool import Pool
+from agcon.runtimes.acp.connection import Connection
 from agcon.runtimes.acp.run import Run
 from agcon.runtimes.acp.settings import AcpSettings
 from agcon.runtimes.interface import Outcome, Runtime, Turn
+from agcon.runtimes.transport.pool import Pool
 
 
 class AcpRuntime(Runtime):
@@ -17,7 +18,7 @@ class AcpRuntime(Runtime):
     )
 
     def __init__(self) -> None:
-        self._pool = Pool()
+        self._pool = Pool[Connection]()
 
     async def run(self, turn: Turn) -> Outcome:
         return await Run(turn, self._pool).to_its_end()

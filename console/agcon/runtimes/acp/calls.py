@@ -8,8 +8,9 @@ from agcon.model.diffs import file_diff
 from agcon.model.text import one_line
 from agcon.model.values import FileDiff, ToolCall, ToolResult
 from agcon.runtimes.acp.arguments import arguments_of, relative
-from agcon.runtimes.acp.content import Save, as_text
+from agcon.runtimes.acp.content import as_text
 from agcon.runtimes.acp.wire import ToolContent, ToolUpdate
+from agcon.runtimes.attachments import Save
 
 TAIL_CHARACTERS = 2_000
 TERMINAL_CHARACTERS = 32 * 2**20

@@ -1,27 +1,10 @@
 """Content blocks as text. What is not text is saved, and the text names the file."""
 
 import base64
-import mimetypes
-from collections.abc import Callable
-from pathlib import Path
 
-from agcon.model.base import new_entry_id
 from agcon.model.text import one_line
 from agcon.runtimes.acp.wire import Content, Resource
-
-Save = Callable[[bytes, str], str]
-"""Stores bytes of a media type, and returns their path."""
-
-
-def saver(folder: Path) -> Save:
-    def save(data: bytes, media_type: str) -> str:
-        # The name is ours: one that the agent chose could lead out of the folder.
-        path = folder / f"{new_entry_id()}{mimetypes.guess_extension(media_type) or '.bin'}"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.write_bytes(data)
-        return str(path)
-
-    return save
+from agcon.runtimes.attachments import Save
 
 
 def as_text(content: Content, save: Save) -> str:

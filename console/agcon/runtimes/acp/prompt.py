@@ -13,8 +13,8 @@ from agcon.model.values import ToolResult
 from agcon.runtimes.acp import wire
 from agcon.runtimes.acp.calls import Call
 from agcon.runtimes.acp.connection import Connection
-from agcon.runtimes.acp.content import saver
 from agcon.runtimes.acp.translation import Output, Text, Translation
+from agcon.runtimes.attachments import saver
 from agcon.runtimes.interface import Approval, Turn
 
 CANCEL_SECONDS = 5.0

@@ -13,7 +13,8 @@ from agcon.model.usage import Tokens
 from agcon.model.values import Channel, ContextFill, PlanStep, Process, ToolResult
 from agcon.runtimes.acp import spend, wire
 from agcon.runtimes.acp.calls import Call
-from agcon.runtimes.acp.content import Save, as_text
+from agcon.runtimes.acp.content import as_text
+from agcon.runtimes.attachments import Save
 
 _ENDINGS = ("completed", "failed")
 

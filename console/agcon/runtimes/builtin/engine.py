@@ -21,10 +21,11 @@ from agcon.runtimes.builtin import failures
 from agcon.runtimes.builtin.dialogue import Dialogue
 from agcon.runtimes.builtin.providers import model_for, request_settings
 from agcon.runtimes.builtin.reply import ModelCall
-from agcon.runtimes.builtin.settings import BuiltinSettings, Endpoint
+from agcon.runtimes.builtin.settings import BuiltinSettings
 from agcon.runtimes.builtin.surroundings import observe
 from agcon.runtimes.builtin.tools.batch import Batch
 from agcon.runtimes.builtin.tools.catalog import offered
+from agcon.runtimes.endpoints import Endpoint
 from agcon.runtimes.interface import Completed, Failed, Outcome, Paused, Turn
 
 PREAMBLE = (

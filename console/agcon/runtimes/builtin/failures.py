@@ -8,8 +8,7 @@ from pydantic_ai.messages import ModelResponse, ThinkingPart
 from agcon.model.base import EntryId
 from agcon.model.text import one_line
 from agcon.runtimes.builtin.dialogue import Dialogue, Replied
-from agcon.runtimes.builtin.settings import Endpoint
-from agcon.runtimes.endpoints import SHORTEST_KEY
+from agcon.runtimes.endpoints import SHORTEST_KEY, Endpoint
 from agcon.runtimes.interface import Failed
 from agcon.runtimes.refusals import OVERFLOW, WORDS_CHARACTERS, cause_of, words_in
 from agcon.runtimes.resets import seconds_to_reset

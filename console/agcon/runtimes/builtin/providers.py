@@ -9,7 +9,8 @@ from pydantic_ai.settings import ModelSettings
 
 from agcon.model.errors import SettingsError
 from agcon.runtimes.builtin.connection import PatientClient
-from agcon.runtimes.builtin.settings import BuiltinSettings, Endpoint
+from agcon.runtimes.builtin.settings import BuiltinSettings
+from agcon.runtimes.endpoints import Endpoint
 
 _NO_KEY = "none"
 _importing = threading.Lock()  # Two threads that enter an SDK's import cycles can break it.

@@ -28,11 +28,12 @@ class Child:
         on_request: OnRequest,
         on_note: OnNotification,
         tether: Tether | None = None,
+        dialect: type[Peer] = Peer,
     ) -> None:
         assert process.stdin
         assert process.stdout
         self.pid = process.pid
-        self.peer = Peer(process.stdout, process.stdin, on_request, on_note)
+        self.peer = dialect(process.stdout, process.stdin, on_request, on_note)
         self._process, self._tether = process, tether
         self._stderr = b""
         self._serving = asyncio.create_task(self.peer.serve())
@@ -49,6 +50,7 @@ class Child:
         on_request: OnRequest,
         on_notification: OnNotification,
         tethered: bool = False,
+        dialect: type[Peer] = Peer,
     ) -> Self:
         """Start it in a session of its own. Raises OSError if it cannot be started.
 
@@ -69,7 +71,7 @@ class Child:
         except OSError:
             process.kill()
             raise
-        return cls(process, on_request, on_notification, tether)
+        return cls(process, on_request, on_notification, tether, dialect)
 
     @property
     def alive(self) -> bool:

@@ -90,12 +90,20 @@ class Peer:
             for handler in self._handlers:
                 handler.cancel()
 
+    def outgoing(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """A message as it is written. A protocol that is almost JSON-RPC overrides this."""
+        return {"jsonrpc": "2.0", **fields}
+
+    def incoming(self, message: Any) -> Any:
+        """A message that was read, as JSON-RPC."""
+        return message
+
     def _send(self, **fields: Any) -> None:
         if not self._gone and not self._writer.is_closing():
-            self._writer.write(json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n")
+            self._writer.write(json.dumps(self.outgoing(fields)).encode() + b"\n")
 
     def _receive(self, line: bytes) -> None:
-        match _parse(line):
+        match self.incoming(_parse(line)):
             case {"method": str(method), "id": int() | str() as request_id} as message:
                 answering = self._answer(request_id, method, message.get("params"))
                 self._handlers.add(handler := asyncio.create_task(answering))

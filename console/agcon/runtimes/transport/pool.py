@@ -1,10 +1,9 @@
 """Agent processes between turns. Starting one can take seconds, and each holds much memory."""
 
 import asyncio
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from agcon.model.base import AgentId, ConversationId
-from agcon.runtimes.acp.connection import Connection
 
 IDLE_SECONDS = 600
 IDLE_RESTORABLE = 4
@@ -14,14 +13,25 @@ IDLE_OTHERS = 32
 Key = tuple[ConversationId, AgentId]
 
 
-class _Idle(NamedTuple):
+class Poolable(Protocol):
+    @property
+    def can_restore(self) -> bool:
+        """Whether another process could take up its session."""
+
+    async def close(self) -> None: ...
+
+
+Connection = TypeVar("Connection", bound=Poolable)
+
+
+class _Idle(NamedTuple, Generic[Connection]):
     connection: Connection
     timer: asyncio.TimerHandle | None
 
 
-class Pool:
+class Pool(Generic[Connection]):
     def __init__(self) -> None:
-        self._idle: dict[Key, _Idle] = {}
+        self._idle: dict[Key, _Idle[Connection]] = {}
         self._closing: dict[asyncio.Task[None], Key] = {}
 
     async def take(self, key: Key) -> Connection | None:

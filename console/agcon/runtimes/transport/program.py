@@ -1,0 +1,45 @@
+"""The settings that every runtime with a program of its own takes: `command` and `env`."""
+
+import shutil
+from pathlib import Path
+
+from pydantic import Field, field_validator
+
+from agcon.model.base import AgentId, Environment
+from agcon.model.errors import SettingsError
+from agcon.runtimes.interface import RuntimeSettings
+
+# A shell changes these from one command to the next, and no agent depends on them.
+_SHELL_NOISE = ("_", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
+
+
+class ProgramSettings(RuntimeSettings):
+    command: tuple[str, ...] = Field(min_length=1)
+    env: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("command")
+    @classmethod
+    def _same_from_any_directory(cls, command: tuple[str, ...]) -> tuple[str, ...]:
+        if "/" in command[0] and not command[0].startswith(("/", "~/")):
+            raise ValueError(f"give '{command[0]}' as a full path, or as a name on PATH")
+        return command
+
+    def program(self, agent: AgentId, caller: Environment, install: str = "Install it") -> str:
+        """The full path of the program. Raises `SettingsError` if there is none."""
+        environment, name = caller | self.env, self.command[0]
+        if name.startswith("~/"):
+            name = caller.get("HOME", "~") + name[1:]
+        if found := shutil.which(name, path=environment.get("PATH", "")):
+            return str(Path(found).absolute())
+        problem = "is not an executable file" if "/" in name else "is not on PATH"
+        advice = f"{install}, or correct"
+        if " " in name and len(self.command) == 1:
+            advice = "Give each word as an item of its own in"
+        raise SettingsError(
+            f"Agent {agent} needs the program '{name}', which {problem}. "
+            f"{advice} agents.{agent}.command."
+        )
+
+    def environment(self, caller: Environment, cwd: str) -> Environment:
+        inherited = {name: value for name, value in caller.items() if name not in _SHELL_NOISE}
+        return inherited | {"PWD": cwd} | self.env
