@@ -48,6 +48,8 @@ def found_agents(environment: Environment) -> dict[AgentId, JsonObject]:
     for command in _ACP_PROGRAMS:
         if shutil.which(command[0], path=environment.get("PATH", "")):
             found[AgentId(command[0])] = {"runtime": "acp", "command": list(command)}
+    if shutil.which("pi", path=environment.get("PATH", "")):
+        found[AgentId("pi")] = {"runtime": "pi"}
     return found
 
 

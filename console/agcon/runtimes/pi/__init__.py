@@ -1,0 +1,56 @@
+"""The pi coding agent in its RPC mode, with an extension of ours that asks before it acts."""
+
+from agcon.model.agents import Agent, Capabilities
+from agcon.model.base import Environment
+from agcon.model.usage import CAP_NAMES
+from agcon.runtimes.interface import Outcome, Runtime, Turn
+from agcon.runtimes.pi.connection import Connection
+from agcon.runtimes.pi.run import Run
+from agcon.runtimes.pi.settings import PiSettings
+from agcon.runtimes.relay import Relay
+from agcon.runtimes.transport.pool import Pool
+
+_SOFT = {
+    "gates_model_calls": False,
+    "notice": "Caps are soft: pi uses its own login, so they go by the figures that it reports.",
+}
+
+
+class PiRuntime(Runtime):
+    settings = PiSettings
+    capabilities = Capabilities(
+        steers=True,
+        edits_arguments=True,
+        proposes_handoffs=True,
+        switches_model=True,
+        gates_model_calls=True,
+        caps=frozenset(CAP_NAMES),
+    )
+
+    def __init__(self) -> None:
+        self._pool = Pool[Connection]()
+        self._relay = Relay()
+
+    def capabilities_of(self, agent: Agent) -> Capabilities:
+        if PiSettings.model_validate(agent.settings).relayed_model:
+            return self.capabilities
+        return self.capabilities.model_copy(update=_SOFT)
+
+    async def run(self, turn: Turn) -> Outcome:
+        return await Run(turn, self._pool, self._relay).to_its_end()
+
+    def check(self, agent: Agent, environment: Environment) -> None:
+        settings = PiSettings.model_validate(agent.settings)
+        settings.recent_program(agent.id, environment)
+        settings.upstream(agent.id, environment)
+
+    def key_variables(self, agent: Agent) -> set[str]:
+        variable = PiSettings.model_validate(agent.settings).api_key_env
+        return {variable} if variable else set()
+
+    def model(self, agent: Agent) -> str | None:
+        return PiSettings.model_validate(agent.settings).relayed_model
+
+    async def close(self) -> None:
+        await self._pool.close()
+        await self._relay.close()

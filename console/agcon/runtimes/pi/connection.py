@@ -1,0 +1,163 @@
+"""One pi process: its commands, its events, and the dialogs through which extensions ask."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from pathlib import Path
+from typing import Any, Protocol
+
+from pydantic import ValidationError
+
+from agcon.model.base import JsonObject
+from agcon.model.errors import SettingsError
+from agcon.model.text import well_formed
+from agcon.runtimes.pi import version, wire
+from agcon.runtimes.pi.settings import Launch
+from agcon.runtimes.transport.child import Child
+from agcon.runtimes.transport.jsonrpc import INTERNAL_ERROR, Peer
+
+VERSION_SECONDS = 30
+_WAITING_DIALOGS = ("select", "confirm", "input", "editor")
+
+log = logging.getLogger(__name__)
+
+
+class Listener(Protocol):
+    def event(self, event: wire.Event | None) -> None:
+        """None stands for an event that is only a sign of life."""
+
+    async def request(self, request: wire.Request) -> JsonObject:
+        """Answer our extension. If this raises, the extension refuses what it asked about."""
+
+    async def dialog(self, dialog: wire.Dialog) -> JsonObject:
+        """Answer another extension."""
+
+
+class Dialect(Peer):
+    """pi's commands, responses, dialogs and events, as the four messages of JSON-RPC."""
+
+    def outgoing(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if "method" in fields:
+            return {"id": fields.get("id"), "type": fields["method"], **fields["params"]}
+        answer = fields.get("result") or {"cancelled": True}
+        return {"id": fields["id"], "type": "extension_ui_response", **answer}
+
+    def incoming(self, message: Any) -> Any:
+        match message:
+            case {"type": "response", "success": True}:
+                return {"id": message.get("id"), "result": message.get("data")}
+            case {"type": "response"}:
+                error = {"code": INTERNAL_ERROR, "message": str(message.get("error"))}
+                return {"id": message.get("id"), "error": error}
+            case {"type": "extension_ui_request", "method": method} if method in _WAITING_DIALOGS:
+                return {"id": message.get("id"), "method": method, "params": message}
+            case {"type": str(kind)}:
+                return {"method": kind, "params": message}
+        return None
+
+
+class Connection:
+    can_restore = True
+    child: Child
+
+    def __init__(self, launch: Launch, session: Path) -> None:
+        self.launch, self.session = launch, session
+        self.listener: Listener | None = None
+        self._setup: JsonObject = {}
+        self._is_ready = False
+        self._complaint = ""
+
+    async def spawn(self) -> None:
+        launch = self.launch
+        try:
+            self.child = await Child.spawn(
+                [*launch.program, *launch.options, "--session", str(self.session)],
+                cwd=launch.cwd,
+                environment=launch.environment,
+                on_request=self._answer,
+                on_notification=self._hear,
+                tethered=True,
+                dialect=Dialect,
+            )
+        except OSError as error:
+            raise SettingsError(f"Could not start {launch.program[0]}: {error.strerror}.") from None
+
+    async def command(self, kind: str, **fields: object) -> Any:
+        return await self.child.peer.request(kind, fields)
+
+    async def set_up(self, agent: str, setup: JsonObject) -> None:
+        """Raises `SettingsError` unless our extension answers. Without it, pi asks nobody."""
+        if not self._is_ready:
+            listed = (await self.command("get_commands"))["commands"]
+            ours = [one for one in listed if one.get("name") == wire.NAME]
+            if not ours:  # Then the command below would go to the model as a prompt.
+                raise SettingsError(_unguarded(agent, "it did not load agcon's extension"))
+            version.require_recent(agent, version.version_in(ours[0].get("description", "")))
+        self._setup, self._is_ready, self._complaint = setup, False, "it gave no answer"
+        await self.command("prompt", message=f"/{wire.NAME}")
+        if not self._is_ready:
+            raise SettingsError(_unguarded(agent, f"agcon's extension failed ({self._complaint})"))
+
+    async def reported_version(self) -> str | None:
+        """For a pi that would not start, as an old one does not with our extension."""
+        with contextlib.suppress(OSError, TimeoutError):
+            process = await asyncio.create_subprocess_exec(
+                *(*self.launch.program, "--version"),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.STDOUT,
+                cwd=self.launch.cwd,
+                env=self.launch.environment,
+            )
+            try:
+                printed, _ = await asyncio.wait_for(process.communicate(), VERSION_SECONDS)
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    process.kill()
+            if process.returncode == 0:
+                return version.version_in(printed.decode(errors="replace"))
+        return None
+
+    async def close(self) -> None:
+        await self.child.close()
+
+    def _hear(self, kind: str, frame: object) -> None:
+        event = parse_event(frame)
+        if isinstance(event, wire.ExtensionFailed) and not self._is_ready:
+            self._complaint = event.error
+        if self.listener:
+            self.listener.event(event)
+
+    async def _answer(self, _method: str, frame: object) -> JsonObject | None:
+        dialog = wire.Dialog.model_validate(frame)
+        if (dialog.method, dialog.title) != ("input", wire.NAME):
+            return await self.listener.dialog(dialog) if self.listener else None
+        request = wire.AnyRequest.model_validate(parse_json(dialog.placeholder)).root
+        if request.kind in ("setup", "ready"):
+            self._is_ready = request.kind == "ready"
+            return {"value": json.dumps(self._setup)}
+        if self.listener is None:
+            return None
+        return {"value": json.dumps(await self.listener.request(request))}
+
+
+def parse_event(frame: object) -> wire.Event | None:
+    try:
+        return wire.AnyEvent.model_validate(frame).root
+    except ValidationError as error:
+        if (fault := error.errors()[0])["type"] != "union_tag_invalid":
+            log.warning("Ignored an event of pi's: %s at %s", fault["msg"], fault["loc"])
+        return None
+
+
+def parse_json(text: str | None) -> object:
+    """JSON inside a frame's string, where half of a surrogate pair is still an escape."""
+    return json.loads(well_formed(json.dumps(json.loads(text or "null"), ensure_ascii=False)))
+
+
+def _unguarded(agent: str, why: str) -> str:
+    return (
+        f"Agent {agent} was not started, because pi would run tools without asking: {why}. "
+        f"Check agents.{agent}.command. agcon is tested with pi {version.OLDEST}."
+    )
