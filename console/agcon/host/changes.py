@@ -4,9 +4,12 @@ import asyncio
 import hashlib
 from dataclasses import replace
 
+from agcon.host import surveys
 from agcon.host.decisions import Decisions
+from agcon.host.imports import Imports
 from agcon.host.journal import Caller, Household, Journal, Live
 from agcon.host.operations import Operations
+from agcon.host.roster import Roster
 from agcon.model.base import ConversationId, EntryId, new_conversation_id
 from agcon.model.entries import ItemEntry
 from agcon.model.errors import ConflictError, NotFoundError, UsageError
@@ -18,7 +21,15 @@ from agcon.store import log
 
 
 class Changes:
-    def __init__(self, journal: Journal, operations: Operations, decisions: Decisions) -> None:
+    def __init__(
+        self,
+        journal: Journal,
+        roster: Roster,
+        operations: Operations,
+        decisions: Decisions,
+        imports: Imports,
+    ) -> None:
+        self._roster, self._imports = roster, imports
         self._journal, self._operations, self._decisions = journal, operations, decisions
         self._under_way: dict[object, asyncio.Task[Summary]] = {}
 
@@ -52,17 +63,18 @@ class Changes:
 
     async def _subject(self, command: c.Change) -> ConversationId:
         match command:
-            case c.Start() | c.Fork():
+            case c.Start() | c.Import() | c.Fork():
                 return new_conversation_id()
             case c.Answer():
                 return await conversation_of_item(self._journal, command.item)
         return command.conversation
 
     async def _carry_out(self, command: c.Change, subject: ConversationId, caller: Caller) -> Live:
-        if isinstance(command, c.Start | c.Fork):
+        if isinstance(command, c.Start | c.Import | c.Fork):
             live = Live(self._journal, Household(), subject, caller)
         else:
             live = await self._journal.load(subject, caller)
+        await surveys.before(command, self._roster, live)
         async with live.household.lock:
             item = live.state.items.get(command.item) if isinstance(command, c.Answer) else None
             await self._dispatch(command, live)
@@ -75,6 +87,8 @@ class Changes:
         match command:
             case c.Start():
                 do.start(live, command)
+            case c.Import():
+                await self._imports.carry_out(live, command)
             case c.Send():
                 do.send(live, command.text)
             case c.Resume():

@@ -5,10 +5,12 @@ from agcon.host.journal import Live
 from agcon.host.repairs import read_entries
 from agcon.host.roster import Binding, Roster, environment_of
 from agcon.model import events as ev
+from agcon.model.agents import root_of
 from agcon.model.base import AgentId, EntryId
 from agcon.model.brief import write_brief
 from agcon.model.errors import AgconError, NotFoundError
 from agcon.model.history import recalled_history
+from agcon.model.text import one_line
 from agcon.protocol.results import HandoffOption, HandoffPlan
 from agcon.runtimes.interface import HandOff
 
@@ -21,25 +23,35 @@ class Handoffs:
         """Everyone who could take over, the current agent's own targets first."""
         everyone = {one.agent.id: one for one in self._roster.everyone(environment_of(live))}
         source = everyone.pop(live.state.agent, None)
-        declared = source.agent.handoffs if source else ()
-        others = [name for name, one in everyone.items() if one.settings.source(name) != "demo"]
+        declared = source.handoffs if source else ()
+        others = [
+            name
+            for name, one in everyone.items()
+            if one.settings.source(name) != "demo"
+            and root_of(name) in (name, root_of(live.state.agent))
+        ]
         options = [
             HandoffOption(
                 agent=everyone[name].info(),
                 declared=name in declared,
                 left_behind=_left_behind(live, everyone[name]),
-                needs_brief=not everyone[name].can.reads_history,
+                needs_brief=needs_brief(live, everyone[name]),
             )
             for name in dict.fromkeys([*declared, *others])
+            if name in everyone
         ]
         return HandoffPlan(source=live.state.agent, options=tuple(options), brief=await brief(live))
 
     async def propose(self, live: Live, wish: HandOff) -> None:
         """An agent's own wish: granted at once, or put to the operator."""
+        if wish.doubt:
+            opened = self.changed_target(live, wish.target, wish.call, wish.note)
+            live.commit(items.reworded(opened, title=one_line(wish.doubt)))
+            return
         try:
             source, target = self._roster.of(live), self._roster.ready(live, wish.target)
             if source.agent.handoff_approval == "auto":
-                text = None if target.can.reads_history else await brief(live, wish.call)
+                text = await brief(live, wish.call) if needs_brief(live, target) else None
                 self.switch(live, target, call=wish.call, note=wish.note, brief=text)
                 return
         except AgconError:
@@ -66,8 +78,9 @@ class Handoffs:
         live.commit(
             ev.HandedOff(source=source, target=agent, fingerprint=target.fingerprint),
             *self.caps_of(live, target),
-            loose_ends.note("\n\n".join(part for part in words if part)),
         )
+        if note or brief or root_of(source) != root_of(agent):
+            live.commit(loose_ends.note("\n\n".join(part for part in words if part)))
         if left := _left_behind(live, target):
             live.commit(ev.Noted(text=f"Not carried over to {agent}: {'; '.join(left)}."))
 
@@ -109,6 +122,12 @@ class Handoffs:
             return unreadable
 
 
+def needs_brief(live: Live, target: Binding) -> bool:
+    """Members of one graph share their history."""
+    shared = root_of(target.agent.id) == root_of(live.state.agent)
+    return not (target.can.reads_history or shared)
+
+
 async def brief(live: Live, without: EntryId | None = None) -> str:
     history = [one for one in recalled_history(await read_entries(live)) if one.id != without]
     undecided = ("approval", "question", "unknown_outcome")
@@ -123,7 +142,7 @@ async def brief(live: Live, without: EntryId | None = None) -> str:
 def _left_behind(live: Live, target: Binding) -> tuple[str, ...]:
     state, can = live.state, target.can
     lost = []
-    if not can.reads_history:
+    if needs_brief(live, target):
         lost.append("the full history (it gets a brief)")
     on_this_host = state.workspace.path is not None
     if state.workspace.kind != "unavailable" and on_this_host != (can.workspace == "directory"):
@@ -134,6 +153,8 @@ def _left_behind(live: Live, target: Binding) -> tuple[str, ...]:
         lost.append("exact caps (they are checked only between turns)")
     if any(item.kind in ("approval", "question") for item in state.items.values()):
         lost.append("open approvals and questions")
+    if state.phase == "unknown":
+        lost.append(f"whatever {state.agent} may still be doing (it is not stopped)")
     if state.awaited_children:
         lost.append("running children (they are stopped)")
     return tuple(lost)

@@ -113,7 +113,7 @@ class Operations:
         target = self._roster.ready(live, agent)
         proposal = next((i for i in live.state.items.values() if i.kind == "handoff"), None)
         call = proposal.call if proposal else None
-        if brief is None and not target.can.reads_history:
+        if brief is None and handoffs.needs_brief(live, target):
             brief = await handoffs.brief(live, call)
         await self._executions.interrupt(live, everything=False)
         live.commit(*(settled for settled in settling if settled.id in live.state.items))

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from agcon.host import outputs, repairs
+from agcon.host import outputs, repairs, surveys
 from agcon.host.changes import conversation_of_item, open_item
 from agcon.host.executions import Executions
 from agcon.host.feed import Feed
@@ -45,7 +45,7 @@ class Queries:
             case c.ListConversations():
                 return await self._listing(query.recent)
             case c.ListAgents():
-                agents = [one.info() for one in self._roster.everyone(caller.environment)]
+                agents = await surveys.listing(self._roster, caller.environment, query.patience_s)
                 return results.Agents(
                     agents=tuple(agents), settings_file=str(self._roster.file.path)
                 )
@@ -75,6 +75,7 @@ class Queries:
             case c.ShowHistory():
                 return repairs.view(await repairs.read_entries(live), query.repair)
             case c.PlanHandoff():
+                await surveys.refresh(self._roster, live)
                 return await self._executions.handoffs.plan(live)
         return await self._stored_summary(live)
 

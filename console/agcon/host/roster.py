@@ -1,16 +1,16 @@
 """The agents that a caller can use, each checked before any work is given to it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agcon.config.settings import Settings, SettingsFile
 from agcon.home import Home
 from agcon.host.journal import Live
 from agcon.host.prices import Prices
-from agcon.model.agents import Agent, AgentInfo, Capabilities
+from agcon.model.agents import Agent, AgentInfo, Capabilities, Member, root_of
 from agcon.model.base import AgentId, Environment
-from agcon.model.errors import SettingsError
+from agcon.model.errors import NotFoundError, SettingsError, suggest
 from agcon.model.usage import Caps, Tokens
 from agcon.runtimes.interface import Runtime, Target
 from agcon.runtimes.registry import Registry
@@ -40,6 +40,23 @@ class Binding:
         agents = self.settings.agents
         return tuple(Target(id=target, name=agents[target].name) for target in self.agent.handoffs)
 
+    @property
+    def handoffs(self) -> tuple[AgentId, ...]:
+        """Those within its own graph, and then those from the settings."""
+        graph = self.runtime.members(self.agent) or ()
+        within = next((one.handoffs for one in graph if one.id == self.agent.id), ())
+        return (*within, *self.agent.handoffs)
+
+    def as_member(self, member: Member) -> "Binding":
+        """It keeps the settings and their fingerprint. Changes in code are the runtime's to see."""
+        if member.id == self.agent.id:
+            return self
+        identity = {"id": member.id, "name": member.name}
+        return replace(self, agent=self.agent.model_copy(update=identity))
+
+    def with_members(self) -> list["Binding"]:
+        return [self.as_member(one) for one in self.runtime.members(self.agent) or ()] or [self]
+
     def require_ready(self, caps: Caps) -> None:
         """Raise `SettingsError` if the agent cannot run, or cannot be held to a money cap."""
         self.runtime.check(self.agent, self.environment)
@@ -65,9 +82,9 @@ class Binding:
             name=self.agent.name,
             runtime=self.agent.runtime,
             model=self.runtime.model(self.agent),
-            source=self.settings.source(self.agent.id),
+            source=self.settings.source(root_of(self.agent.id)),
             default=self.agent.id == self.settings.default_agent,
-            handoffs=self.agent.handoffs,
+            handoffs=self.handoffs,
             ready=problem is None,
             problem=problem,
             capabilities=self.can,
@@ -83,17 +100,19 @@ class Roster:
         self, agent: AgentId | None, environment: Environment, model: str | None = None
     ) -> Binding:
         settings = self.file.read(environment)
-        defined = settings.agent(agent)
+        defined = settings.agent(agent and root_of(agent))
         in_use = self.file.with_model(defined, model) if model else defined
         runtime = self.runtimes.get(defined.runtime)
-        return Binding(in_use, runtime, settings, environment, defined.fingerprint)
+        binding = Binding(in_use, runtime, settings, environment, defined.fingerprint)
+        return _member(binding, agent) if agent and agent != defined.id else binding
 
     def everyone(self, environment: Environment) -> list[Binding]:
         settings = self.file.read(environment)
-        return [
+        defined = (
             Binding(one, self.runtimes.get(one.runtime), settings, environment, one.fingerprint)
             for one in settings.agents.values()
-        ]
+        )
+        return [member for one in defined for member in one.with_members()]
 
     def key_variables(self, environment: Environment) -> frozenset[str]:
         agents = self.everyone(environment)
@@ -119,6 +138,16 @@ class Roster:
         if (path := live.state.workspace.path) and not Path(path).is_dir():
             raise SettingsError(f"The workspace {path} is gone. Create it again to go on.")
         return binding
+
+
+def _member(root: Binding, agent: AgentId) -> Binding:
+    graph = root.runtime.members(root.agent)
+    if graph is None:  # The run loads the graph, and finds out.
+        return root.as_member(Member(id=agent, name=agent.partition("/")[2]))
+    if member := next((one for one in graph if one.id == agent), None):
+        return root.as_member(member)
+    known = [one.id for one in graph] or [root.agent.id]
+    raise NotFoundError(f"There is no agent '{agent}'. {suggest(agent, known)}")
 
 
 def environment_of(live: Live) -> Environment:

@@ -14,6 +14,7 @@ from agcon.host.collector import Collector
 from agcon.host.decisions import Decisions
 from agcon.host.executions import Executions
 from agcon.host.feed import Feed
+from agcon.host.imports import Imports
 from agcon.host.journal import Journal, Live
 from agcon.host.operations import Operations
 from agcon.host.queries import Queries
@@ -47,7 +48,8 @@ class Service:
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
         operations = Operations(self._roster, executions, workspaces)
         decisions = Decisions(self._roster, executions, operations)
-        self.changes = Changes(self.journal, operations, decisions)
+        imports = Imports(home, self._roster, executions, workspaces)
+        self.changes = Changes(self.journal, self._roster, operations, decisions, imports)
         self.queries = Queries(self.journal, self._roster, executions, workspaces, self.feed)
         self.traces = Traces(home.database, self._roster)
         self.accounts = Accounts(home.database, self.journal, self._roster)

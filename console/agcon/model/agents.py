@@ -31,6 +31,8 @@ class Capabilities(Frozen):
     workspace: Literal["directory", "served", "unavailable"] = "directory"
     private_workspace: bool = False
     """Works only in a directory made for the conversation, whichever one the caller names."""
+    imports: frozenset[str] = frozenset()
+    """The formats of saved runs that `agcon import` can give it."""
     resume_warning: str | None = None
     """Shown before a resume, where the runtime cannot promise that nothing runs twice."""
     notice: str | None = None
@@ -56,6 +58,23 @@ class Agent(Frozen):
         definition = self.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
         definition["handoffs"] = sorted(self.handoffs)
         return hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Member(Frozen):
+    """One of the agents in a graph that the user's own code defines. They share one history.
+
+    The entry point has the id from the settings, and the others have `THAT_ID/NAME`.
+    """
+
+    id: AgentId
+    name: str
+    model: str | None = None
+    handoffs: tuple[AgentId, ...] = ()
+
+
+def root_of(agent: str) -> AgentId:
+    """The agent in the settings that an id names, or that it is a member of."""
+    return AgentId(agent.partition("/")[0])
 
 
 class AgentInfo(Frozen):

@@ -31,6 +31,16 @@ class Start(Frozen, Returns[Summary]):
     """An absolute path on the host. Without one, the conversation gets a private directory."""
 
 
+class Import(Frozen, Returns[Summary]):
+    """Make a conversation of a run that was saved elsewhere. Nothing runs until it is answered."""
+
+    type: Literal["import"] = "import"
+    format: str
+    text: str
+    agent: AgentId | None = None
+    workspace: str | None = None
+
+
 class Send(About, Returns[Summary]):
     type: Literal["send"] = "send"
     text: str
@@ -101,6 +111,8 @@ class ListConversations(Frozen, Returns[results.Listing]):
 
 class ListAgents(Frozen, Returns[results.Agents]):
     type: Literal["list_agents"] = "list_agents"
+    patience_s: float = Field(default=5, ge=0, le=600)
+    """How long to wait for agents whose code has to be loaded before its handoffs are known."""
 
 
 class ReadPage(About, Returns[results.Page]):
@@ -176,6 +188,7 @@ class Shutdown(Frozen, Returns[results.Done]):
 
 Change = (
     Start
+    | Import
     | Send
     | Resume
     | Stop

@@ -87,34 +87,40 @@ class WorkerRuntime(Runtime):
 
     def _hear(self, method: str, params: Any) -> None:
         callback = wire.Callback.model_validate(params)
-        if (turn := self._turns.get(callback.run)) is None:
-            return
-        match callback.message:
-            case wire.Report(events=events):
-                turn.report(*events)
-            case wire.Write() as write:
-                turn.write(write.block, write.channel, write.text, write.model_call)
-            case wire.Pulse():
-                turn.pulse()
+        if turn := self._turns.get(callback.run):
+            pass_on(turn, callback.message)
 
     async def _answer(self, method: str, params: Any) -> Any:
         callback = wire.Callback.model_validate(params)
         if (turn := self._turns.get(callback.run)) is None:
             raise RpcError(INTERNAL_ERROR, "This run is over.")
-        answer = wire.Answer()
-        match query := callback.message:
-            case wire.Record():
-                await turn.record(*query.events)
-            case wire.History():
-                answer = wire.Answer(history=tuple(await turn.history()))
-            case wire.TakeMessages():
-                answer = wire.Answer(messages=tuple(await turn.take_messages(wait=query.wait)))
-            case wire.BeginModelCall():
-                call = await turn.begin_model_call(query.model, inferred=query.inferred)
-                answer = wire.Answer(model_call=call)
-            case wire.Consult():
-                consult = turn.ask if query.hold else turn.post
-                answer = wire.Answer(decision=await consult(query.question))
-            case wire.Delegate():
-                await turn.delegate(query.call, query.target, query.task)
-        return answer.model_dump(mode="json")
+        return (await reply_to(turn, callback.message)).model_dump(mode="json")
+
+
+def pass_on(turn: Turn, note: wire.Note | wire.Query) -> None:
+    match note:
+        case wire.Report(events=events):
+            turn.report(*events)
+        case wire.Write():
+            turn.write(note.block, note.channel, note.text, note.model_call)
+        case wire.Pulse():
+            turn.pulse()
+
+
+async def reply_to(turn: Turn, query: wire.Note | wire.Query) -> wire.Answer:
+    match query:
+        case wire.Record():
+            await turn.record(*query.events)
+        case wire.History():
+            return wire.Answer(history=tuple(await turn.history()))
+        case wire.TakeMessages():
+            return wire.Answer(messages=tuple(await turn.take_messages(wait=query.wait)))
+        case wire.BeginModelCall():
+            call = await turn.begin_model_call(query.model, inferred=query.inferred)
+            return wire.Answer(model_call=call)
+        case wire.Consult():
+            consult = turn.ask if query.hold else turn.post
+            return wire.Answer(decision=await consult(query.question))
+        case wire.Delegate():
+            await turn.delegate(query.call, query.target, query.task)
+    return wire.Answer()
