@@ -143,6 +143,9 @@ def _add_reports(commands: _Group) -> None:
     tail.add_argument("--follow", action="store_true", help="go on past the end of the turn")
     _timeout(tail)
     commands.add("ls", "reports:ls", "List conversations")
+    grants = commands.add("grants", "grants:grants", "List standing grants", "conversation")
+    grants.add_argument("--revoke", metavar="ID", help="take one back, so that its calls ask again")
+    grants.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
     commands.add("inbox", "reports:inbox", "List what needs the operator")
     export = commands.add(
         "export", "transcripts:export", "Print a whole conversation", "conversation"

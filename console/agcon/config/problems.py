@@ -65,7 +65,9 @@ def checked(model: type[M], data: object, key: Key = (), also: Iterable[str] = (
             message += "" if message.endswith("?") else "."
         case kind:
             words = _IN_TOML_WORDS.get(kind, first["msg"].replace("Input should", "should"))
-            message = f"{words}, but it is {first['input']!r}."
+            # A secret may have been written where its source belongs.
+            secret = "secret" in str([*key, *where][0]) or "secrets" in where
+            message = f"{words}." if secret else f"{words}, but it is {first['input']!r}."
     raise problem([*key, *where], message)
 
 

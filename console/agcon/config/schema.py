@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from agcon.model.base import AgentId
 from agcon.model.days import known_zone
+from agcon.model.secrets import SecretName, SecretSource
 from agcon.model.usage import NOT_A_SWITCH, Caps, Count, Money
 
 Seconds = Annotated[float, NOT_A_SWITCH, Field(gt=0, allow_inf_nan=False)]
@@ -67,5 +68,6 @@ class FileKeys(Table):
     default_agent: AgentId | None = None
     agents: dict[AgentId, dict[str, Any]] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
+    secrets: dict[SecretName, SecretSource] = Field(default_factory=dict)
     host: HostKeys = Field(default_factory=HostKeys)
     otlp: OtlpKeys | None = None

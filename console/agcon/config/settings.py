@@ -13,6 +13,7 @@ from agcon.config.schema import AgentKeys, FileKeys, HostKeys, Price
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import AgentId, Environment, JsonObject
 from agcon.model.errors import NotFoundError, SettingsError, nearest, suggest
+from agcon.model.secrets import SecretSource
 from agcon.runtimes.registry import Registry
 
 _AGENT_ID = re.compile(r"\w[\w.-]*")
@@ -28,6 +29,7 @@ class Settings:
     host: HostKeys
     from_file: frozenset[AgentId]
     of_demo: frozenset[AgentId]
+    secrets: Mapping[str, SecretSource]
 
     def agent(self, wanted: AgentId | None) -> Agent:
         chosen = wanted or self.default_agent
@@ -67,7 +69,14 @@ class SettingsFile:
         default = keys.default_agent or (next(iter(own)) if len(own) == 1 else None)
         prices = DEMO_PRICES | keys.prices
         return Settings(
-            self.path, agents, default, prices, keys.host, frozenset(defined), frozenset(demo)
+            self.path,
+            agents,
+            default,
+            prices,
+            keys.host,
+            frozenset(defined),
+            frozenset(demo),
+            keys.secrets,
         )
 
     def keys(self) -> FileKeys:
@@ -125,6 +134,10 @@ class SettingsFile:
             settings=settings.model_dump(mode="json", exclude_defaults=True),
         )
         _require_support(key, keys, runtime.capabilities_of(defined), runtime.capabilities)
+        if named := set(runtime.secrets(defined)):
+            defined = defined.model_copy(
+                update={"secrets": tuple(sorted({*defined.secrets, *named}))}
+            )
         return defined
 
 
@@ -139,6 +152,9 @@ def _require_known_ids(keys: FileKeys, agents: Mapping[AgentId, Agent]) -> None:
             ["default_agent"], f"there is no agent '{default}'. {suggest(default, agents)}"
         )
     for agent in agents.values():
+        for name in set(agent.secrets) - keys.secrets.keys():
+            message = f"there is no [secrets.{name}]. {suggest(name, keys.secrets)}"
+            raise problem(["agents", agent.id], message)
         others = agents.keys() - {agent.id}
         for target in set(agent.handoffs) - others:
             message = f"there is no other agent '{target}'. {suggest(target, others)}"

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from dataclasses import replace
 
-from agcon.host import surveys
+from agcon.host import grants, surveys
 from agcon.host.decisions import Decisions
 from agcon.host.imports import Imports
 from agcon.host.journal import Caller, Household, Journal, Live
@@ -17,6 +17,7 @@ from agcon.model.inbox import Item
 from agcon.model.summary import Summary
 from agcon.protocol import commands as c
 from agcon.protocol.files import RestoreFile
+from agcon.protocol.grants import RevokeGrant
 from agcon.store import log
 
 
@@ -109,6 +110,8 @@ class Changes:
                 live.commit(await do.repair(live, command.repair))
             case c.UndoRepair():
                 await do.undo_repair(live)
+            case RevokeGrant():
+                grants.revoke(live, command.grant)
             case RestoreFile():
                 await do.restore(live, command)
 

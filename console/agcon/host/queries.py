@@ -22,6 +22,7 @@ from agcon.model.world import describe_world
 from agcon.protocol import commands as c
 from agcon.protocol import results
 from agcon.protocol.files import ReadOutput, SearchOutput
+from agcon.protocol.grants import Grants, ListGrants
 from agcon.runtimes import processes
 from agcon.store import log, snapshots
 
@@ -70,6 +71,10 @@ class Queries:
                 return results.Records(records=tuple(found))
             case ReadOutput() | SearchOutput():
                 return await self._output(live, query)
+            case ListGrants():
+                standing = Grants(grants=tuple(live.state.grants))
+                await self._journal.flushed()
+                return standing
             case c.ShowWorld():
                 return await self._world(live)
             case c.ShowHistory():

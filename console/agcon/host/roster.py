@@ -14,6 +14,7 @@ from agcon.model.errors import NotFoundError, SettingsError, suggest
 from agcon.model.usage import Caps, Tokens
 from agcon.runtimes.interface import Runtime, Target
 from agcon.runtimes.registry import Registry
+from agcon.runtimes.secrets import keyring
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Binding:
     def require_ready(self, caps: Caps) -> None:
         """Raise `SettingsError` if the agent cannot run, or cannot be held to a money cap."""
         self.runtime.check(self.agent, self.environment)
+        keyring.require(self.agent, self.settings.secrets, self.environment)
         model = self.runtime.model(self.agent)
         daily = self.settings.host.daily_budget.usd is not None and "usd" in self.can.caps
         capped = daily or caps.usd is not None
@@ -87,6 +89,7 @@ class Binding:
             handoffs=self.handoffs,
             ready=problem is None,
             problem=problem,
+            confinement=self.runtime.confinement(self.agent),
             capabilities=self.can,
         )
 
@@ -94,6 +97,7 @@ class Binding:
 class Roster:
     def __init__(self, home: Home) -> None:
         self.runtimes = Registry()
+        self.keyring = keyring.Keyring()
         self.file = SettingsFile(home.settings, self.runtimes)
 
     def bind(

@@ -136,6 +136,9 @@ class Runs:
         live, state = run.live, run.live.state
         await live.journal.flushed()
         binding = self._roster.ready(live)
+        secrets = await self._roster.keyring.fetch(
+            binding.agent, binding.settings.secrets, binding.environment
+        )
         await binding.runtime.furnish(state.workspace)
         assignment = Assignment(
             conversation=live.id,
@@ -147,6 +150,7 @@ class Runs:
             output_dir=str(self._home.conversation_dir(live.id) / "output"),
             environment=binding.environment,
             key_variables=self._roster.key_variables(binding.environment),
+            secrets=secrets,
             checkpoint=state.checkpoint,
             open_calls=tuple(call.model_copy() for call in state.open_calls),
         )

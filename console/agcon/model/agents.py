@@ -49,6 +49,8 @@ class Agent(Frozen):
     budget: Caps = Field(default_factory=Caps)
     stall_after_s: float = 300
     max_tool_rounds: int | None = None
+    secrets: tuple[str, ...] = ()
+    """The names of all that its tools declare. It does not run without them."""
     settings: JsonObject = Field(default_factory=dict)
     """The runtime's own, already checked against its model."""
 
@@ -89,4 +91,6 @@ class AgentInfo(Frozen):
     handoffs: tuple[AgentId, ...]
     ready: bool
     problem: str | None
+    confinement: str = "no sandbox"
+    """What is in force, in a few words."""
     capabilities: Capabilities

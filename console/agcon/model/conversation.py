@@ -143,8 +143,10 @@ class Conversation(Folded):
                 self.caps_noted.append(event.subject)
             case ev.Noted(once=True):
                 self.noted_once.append(event.text)
-            case ev.Granted():
+            case ev.Granted() if all(grant.id != event.grant.id for grant in self.grants):
                 self.grants.append(event.grant)
+            case ev.GrantRevoked():
+                self.grants = [grant for grant in self.grants if grant.id != event.grant]
             case ev.ModelSwitched():
                 self.models[self.agent] = event.model
             case ev.Checkpointed():

@@ -79,6 +79,11 @@ class Granted(Frozen):
     grant: Grant
 
 
+class GrantRevoked(Frozen):
+    type: Literal["grant_revoked"] = "grant_revoked"
+    grant: str
+
+
 class ModelSwitched(Frozen):
     """The current agent uses this model in this conversation, in place of its own."""
 
@@ -315,6 +320,7 @@ Event = Annotated[
     | DayBudgetRaised
     | CapNoted
     | Granted
+    | GrantRevoked
     | ModelSwitched
     | HandedOff
     | HistoryRepaired

@@ -13,6 +13,7 @@ from agcon.protocol import results
 from agcon.protocol.base import About as About
 from agcon.protocol.base import Returns as Returns
 from agcon.protocol.files import FileQuery, ReadOutput, RestoreFile, SearchOutput
+from agcon.protocol.grants import ListGrants, RevokeGrant
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.traces import TraceQuery
 
@@ -199,6 +200,7 @@ Change = (
     | RepairHistory
     | UndoRepair
     | RestoreFile
+    | RevokeGrant
 )
 Query = (
     Show
@@ -213,6 +215,7 @@ Query = (
     | ShowWorld
     | ShowHistory
     | PlanHandoff
+    | ListGrants
     | Warm
 )
 Command = Annotated[

@@ -5,7 +5,7 @@ how things stand. The host does the rest: storage, approval policy, caps, recove
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -46,9 +46,17 @@ class Assignment(Frozen):
     """The caller's. Never store it, and never fall back on `os.environ`."""
     key_variables: frozenset[str] = frozenset()
     """Those of its variables that hold a key of any agent in the settings."""
+    secrets: dict[str, str] = Field(default_factory=dict, repr=False)
+    """The values of `agent.secrets`, by name. Never store them. See `granted`."""
+    private_paths: tuple[str, ...] = ()
+    """The host's folders and the files of secrets, for a sandbox to hide."""
     checkpoint: JsonObject | None
     open_calls: tuple[OpenCall, ...]
     """Calls from an earlier run of this execution that still need a result."""
+
+    def granted(self, declared: Iterable[str]) -> Environment:
+        """The secrets that one tool declares, and no others, each under its own name."""
+        return {name: self.secrets[name] for name in declared}
 
 
 class Approval(Frozen):
@@ -214,6 +222,14 @@ class Runtime(ABC):
     def key_variables(self, agent: Agent) -> set[str]:
         """The variables that may hold this agent's key. Built-in commands never inherit them."""
         return set()
+
+    def secrets(self, agent: Agent) -> Iterable[str]:
+        """The secrets that its own settings name. They join `Agent.secrets`."""
+        return ()
+
+    def confinement(self, agent: Agent) -> str:
+        """The sandbox in force, in a few words, for the console's header."""
+        return "no sandbox"
 
     def model(self, agent: Agent) -> str | None:
         """The model's name as calls are priced under it, if the settings tell."""

@@ -1,0 +1,21 @@
+"""`agcon grants`: what a conversation may do without asking again."""
+
+import uuid
+from argparse import Namespace
+
+from agcon.cli.connection import call
+from agcon.cli.printing import print_json
+from agcon.protocol.grants import ListGrants, RevokeGrant
+
+
+async def grants(args: Namespace) -> int:
+    if args.revoke is not None:
+        command = RevokeGrant(conversation=args.conversation, grant=args.revoke)
+        await call(command, args.request_id or uuid.uuid4().hex)
+    standing = (await call(ListGrants(conversation=args.conversation))).grants
+    if args.json:
+        print_json(standing)
+    else:
+        lines = (f"{grant.id}  {grant.in_words()}" for grant in standing)
+        print("\n".join(lines) or "No standing grants.")
+    return 0
