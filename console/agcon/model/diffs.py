@@ -9,7 +9,7 @@ PATCH_CHARACTERS = 200_000
 
 
 def file_diff(path: str, before: str, after: str) -> FileDiff:
-    lines = list(difflib.unified_diff(_lines(before), _lines(after), path, path))
+    lines = list(difflib.unified_diff(split_lines(before), split_lines(after), path, path))
     body = lines[2:]
     return FileDiff(
         path=path,
@@ -19,7 +19,7 @@ def file_diff(path: str, before: str, after: str) -> FileDiff:
     )
 
 
-def _lines(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
     *whole, last = text.split("\n")
     lines = [f"{line}\n" for line in whole]
     return [*lines, f"{last}\n\\ No newline at end of file\n"] if last else lines

@@ -19,7 +19,8 @@ from agcon.model.errors import StoreError
 
 SMALL_ENTRIES = 2_000
 """Up to here a whole scan takes about 10 ms, so there is one whenever it might help."""
-CHANGE_SETS_KEPT = 256
+CHANGE_SETS_KEPT = 2_000
+CHANGES_KEPT = 300_000
 
 Listener = Callable[[Sequence[str]], None]
 
@@ -108,7 +109,7 @@ class Index:
         if (found := known.get(key)) is None:
             whole = (min(start for start, _ in spans), max(end for _, end in spans))
             found = net_changes(self.vault.steps(self.root.path, whole), spans)
-            if len(known) >= CHANGE_SETS_KEPT:
+            if len(known) >= CHANGE_SETS_KEPT or sum(map(len, [*known.values()])) > CHANGES_KEPT:
                 known.clear()
             known[key] = found
         return found

@@ -15,12 +15,6 @@ Edit = tuple[int, int, int, int]
 """The old lines from and to, and the new lines that take their place."""
 
 
-def split_lines(text: str) -> list[str]:
-    *whole, last = text.split("\n")
-    lines = [f"{line}\n" for line in whole]
-    return [*lines, f"{last}\n\\ No newline at end of file\n"] if last else lines
-
-
 def edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
     """Lines that occur once on each side anchor the match, and the rest lies between them."""
     found: list[Edit] = []

@@ -8,6 +8,7 @@ from agcon.host.workspace.index import Index
 from agcon.host.workspace.root import read_small
 from agcon.host.workspace.tree import stamp_of
 from agcon.host.workspace.versions import FILE_BYTES, NO_COPY, Step, Version
+from agcon.model.diffs import split_lines
 from agcon.protocol.files import ChangedFile, Patch
 
 PATCH_CHARACTERS = 2**20
@@ -91,8 +92,8 @@ def _why_no_copy(version: Version) -> str:
 def _lines(data: bytes, kind: encodings.Format) -> list[str]:
     encoding = kind.encoding or "utf-8"
     if encoding == "utf-8":  # A byte order mark stays, so that the patch applies.
-        return lines.split_lines(data.decode(errors="backslashreplace"))
-    return lines.split_lines(data[kind.mark_bytes :].decode(encoding, "backslashreplace"))
+        return split_lines(data.decode(errors="backslashreplace"))
+    return split_lines(data[kind.mark_bytes :].decode(encoding, "backslashreplace"))
 
 
 def _remarks(before: Version, after: Version) -> list[str]:

@@ -115,7 +115,8 @@ class Watcher:
                 self._woken.set()
         except Exception as error:
             # Out of watches, a folder that has just gone, or an event on a name that is not UTF-8.
-            log.info("Polling %s, since watching failed: %s", top, str(error)[:200])
+            if not self._retry_at:
+                log.info("Polling %s, since watching failed: %s", top, str(error)[:200])
             brief = isinstance(error, FileNotFoundError | RuntimeError)
             self._retry_at = time.monotonic() + (POLL_SECONDS if brief else RETRY_SECONDS)
             self._dirty |= group
