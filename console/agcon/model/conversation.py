@@ -43,8 +43,6 @@ class Conversation(Folded):
     """Models that the operator switched to."""
     plan: tuple[PlanStep, ...] = ()
     context: ContextFill | None = None
-    edits: dict[str, tuple[int, int]] = Field(default_factory=dict)
-    """Lines added and removed by tools that report diffs, by path."""
     rewritten: bool = False
     """The history was forked or repaired since the last execution, so it may end in mid-turn."""
 
@@ -159,10 +157,6 @@ class Conversation(Folded):
                 self._count(event)
             case ev.ToolStarted() if event.child:
                 self.children.append(event.child)
-            case ev.ToolEnded():
-                for diff in event.result.diffs:
-                    added, removed = self.edits.get(diff.path, (0, 0))
-                    self.edits[diff.path] = (added + diff.added, removed + diff.removed)
         if self.execution:
             self.execution.apply(record)
             self.clock = self.clock.after(record, self.agent, working=self.is_working)

@@ -15,11 +15,9 @@ from agcon.protocol import files as f
 
 ELSEWHERE = "This agent's files are not on this host."
 
-Reading = f.ReadFile | f.SearchFile | f.ReadBytes
-"""These need no index, so they never wait for one."""
 
-
-def read(root: Root, query: Reading) -> Frozen:
+def read(root: Root, query: f.Reading) -> Frozen:
+    """These need no index, so they never wait for one."""
     path = paths.parsed(query.path)
     with root.reading(path) as file:
         match query:
@@ -62,6 +60,6 @@ def report(scope: Scope, patches: Patches, query: f.FileQuery) -> Frozen:
 
 def without_files(query: f.FileQuery) -> Frozen:
     """A list is empty and says why. Anything about one file is refused."""
-    if isinstance(query, Reading | f.PlanRestore):
+    if isinstance(query, f.Reading | f.PlanRestore):
         raise NotFoundError(ELSEWHERE)
     return query.result_type().model_validate({"problem": ELSEWHERE})

@@ -84,7 +84,7 @@ class Workspaces:
     async def answer(self, live: Live, query: f.FileQuery) -> Frozen:
         if (path := self._directory(live.state)) is None:
             return answers.without_files(query)
-        if isinstance(query, answers.Reading):
+        if isinstance(query, f.Reading):
             return await asyncio.to_thread(answers.read, self._indexes.root(path), query)
         with self._indexes.using(path) as index:
             if isinstance(query, f.PlanRestore):
