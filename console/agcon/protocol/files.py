@@ -254,8 +254,17 @@ class ReadOutput(Stretch, Returns[FileWindow]):
 
 
 class Search(About):
-    """The first match from `start` on, or the last before. Only a capital makes case matter."""
+    """The first match at or after `start`, or the last that begins before it.
 
+    The text is literal. Case matters only if it has a capital.
+    """
+
+    text: str = Field(min_length=1, max_length=1_000)
+    start: Offset = 0
+    backward: bool = False
+
+
+class SearchFile(Search, Returns[SearchResult]):
     type: Literal["search_file"] = "search_file"
     path: str
 
@@ -273,6 +282,8 @@ class ReadBytes(About, Returns[Chunk]):
 
 
 class PlanRestore(Scoped, Returns[RestorePlan]):
+    """What `RestoreFile` would do."""
+
     type: Literal["plan_restore"] = "plan_restore"
     path: str
 
@@ -287,6 +298,18 @@ class RestoreFile(Scoped, Returns[Summary]):
     """Of the plan that the operator confirmed. If the file has changed since, even force fails."""
 
 
+FileQuery = (
+    ListDirectory
+    | ListChanges
+    | ShowDiff
+    | FindFiles
+    | ListTurns
+    | ListCallFiles
+    | ListFileCalls
+    | ReadFile
+    | SearchFile
+    | ReadBytes
+    | PlanRestore
+)
+
 Reading = ReadFile | SearchFile | ReadBytes
-Linking = ListTurns | ListCallFiles | ListFileCalls
-FileQuery = ListDirectory | ListChanges | ShowDiff | FindFiles | Linking | Reading | PlanRestore
