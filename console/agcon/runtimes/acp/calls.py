@@ -7,9 +7,10 @@ from agcon.model.base import EntryId, JsonObject, new_entry_id
 from agcon.model.diffs import file_diff
 from agcon.model.text import one_line
 from agcon.model.values import FileDiff, ToolCall, ToolResult
-from agcon.runtimes.acp.arguments import arguments_of, relative
+from agcon.runtimes.acp.arguments import arguments_of
 from agcon.runtimes.acp.content import as_text
 from agcon.runtimes.acp.wire import ToolContent, ToolUpdate
+from agcon.runtimes.arguments import relative
 from agcon.runtimes.attachments import Save
 
 TAIL_CHARACTERS = 2_000

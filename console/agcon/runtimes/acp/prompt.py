@@ -16,9 +16,9 @@ from agcon.runtimes.acp.connection import Connection
 from agcon.runtimes.acp.translation import Output, Text, Translation
 from agcon.runtimes.attachments import saver
 from agcon.runtimes.interface import Approval, Turn
+from agcon.runtimes.progress import Progress
 
 CANCEL_SECONDS = 5.0
-PROGRESS_SECONDS = 0.1
 
 
 class Prompt:
@@ -40,8 +40,7 @@ class Prompt:
         self._asks: dict[EntryId, tuple[Call, asyncio.Task[Decision]]] = {}
         self._one_at_a_time: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._open = True
-        self._tails: dict[EntryId, ev.ToolProgressed] = {}
-        self._tail_timer: asyncio.TimerHandle | None = None
+        self._progress = Progress(turn)
 
     async def send(self, text: str) -> wire.PromptReply:
         self._connection.listener = self
@@ -55,7 +54,7 @@ class Prompt:
         finally:
             self._connection.listener = None
             self._withdraw_questions()
-            self._show_tails()
+            self._progress.flush()
             replying.cancel()
         return self.reply
 
@@ -135,20 +134,11 @@ class Prompt:
                 case Text(block, channel, text):
                     self._turn.write(block, channel, text, self._model_call)
                 case ev.ToolProgressed():
-                    self._tails[output.id] = output
-                    later = asyncio.get_running_loop().call_later
-                    self._tail_timer = self._tail_timer or later(PROGRESS_SECONDS, self._show_tails)
+                    self._progress.show(output)
                 case ev.ToolEnded():
-                    self._tails.pop(output.id, None)
+                    self._progress.forget(output.id)
                     if output.id in self._asks:  # The agent has not waited for the answer.
                         self._asks.pop(output.id)[1].cancel()
                     self._turn.report(output)
                 case _:
                     self._turn.report(output)
-
-    def _show_tails(self) -> None:
-        if self._tail_timer:
-            self._tail_timer.cancel()
-            self._tail_timer = None
-        self._turn.report(*self._tails.values())
-        self._tails.clear()

@@ -1,0 +1,31 @@
+"""The output of running calls, shown at a pace that a flood cannot raise."""
+
+import asyncio
+
+from agcon.model.base import EntryId
+from agcon.model.events import ToolProgressed
+from agcon.runtimes.interface import Turn
+
+PROGRESS_SECONDS = 0.1
+
+
+class Progress:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._tails: dict[EntryId, ToolProgressed] = {}
+        self._timer: asyncio.TimerHandle | None = None
+
+    def show(self, latest: ToolProgressed) -> None:
+        self._tails[latest.id] = latest
+        later = asyncio.get_running_loop().call_later
+        self._timer = self._timer or later(PROGRESS_SECONDS, self.flush)
+
+    def forget(self, call: EntryId) -> None:
+        self._tails.pop(call, None)
+
+    def flush(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        self._turn.report(*self._tails.values())
+        self._tails.clear()
