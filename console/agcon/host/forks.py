@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agcon.model import events as ev
-from agcon.model.base import AgentId, EntryId
+from agcon.model.base import AgentId, EntryId, JsonObject
 from agcon.model.entries import ItemEntry, ToolEntry
 from agcon.model.errors import NotFoundError
 from agcon.model.history import reply_of
@@ -17,6 +17,23 @@ def holder(inherited: Sequence[ev.Record]) -> AgentId:
     """The agent that had the conversation where the copy ends."""
     last = next(record for record in reversed(inherited) if isinstance(record.event, ev.Opening))
     return last.event.target if isinstance(last.event, ev.HandedOff) else last.agent
+
+
+def checkpoint_at_cut(
+    records: Sequence[ev.Record], inherited: Sequence[ev.Record], agent: AgentId
+) -> JsonObject | None:
+    """The agent's latest checkpoint that has seen all that the fork keeps, and nothing else."""
+    kept = {record.seq for record in inherited}
+    found = None
+    for record in records:
+        match record.event:
+            case ev.MessageDelivered() | ev.TextStarted() | ev.ToolProposed():
+                if record.seq not in kept:
+                    break
+                found = None
+            case ev.Checkpointed(data=data) if record.agent == agent:
+                found = data
+    return found
 
 
 def inheritance(records: Sequence[ev.Record], last: EntryId | None) -> list[ev.Record]:

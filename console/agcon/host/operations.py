@@ -151,7 +151,10 @@ class Operations:
             fork.commit(ev.BudgetSet(caps=state.operator_caps, source="operator"))
         if model := state.models.get(agent):
             fork.commit(ev.ModelSwitched(model=model))
-        if not binding.can.reads_history:
+        checkpoint = forks.checkpoint_at_cut(records, inherited, agent)
+        if checkpoint and (own := binding.runtime.fork(checkpoint)):
+            fork.commit(ev.Checkpointed(data=own))
+        elif not binding.can.reads_history:
             brief = write_brief(recalled_history(Timeline.replay(inherited).entries))
             fork.commit(loose_ends.note(f"This conversation continues an earlier one.\n\n{brief}"))
 

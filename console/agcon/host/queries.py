@@ -165,7 +165,10 @@ class Queries:
         binding = self._roster.of(live)
         now = binding.runtime.world(binding.agent, live.state.workspace, binding.environment)
         if now is None:
-            return results.WorldReport(now=None, changes=None)
+            own = [entry for entry in await read_history(live) if entry.agent == live.state.agent]
+            told = world_baseline(own)
+            text = describe_world(told) if told else None
+            return results.WorldReport(now=text, changes=None, by_runtime=True)
         baseline = world_baseline(await read_history(live))
         changes = describe_world(now, baseline) if baseline else None
         return results.WorldReport(now=describe_world(now), changes=changes)

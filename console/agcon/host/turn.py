@@ -96,7 +96,8 @@ class HostTurn:
         self._require_running()
         messages = list(self._live.state.queue)
         self._live.commit(*(ev.MessageDelivered(**message.model_dump()) for message in messages))
-        await self._live.journal.flushed()
+        if not wait:  # A waiter is cancelled as its turn ends, which must not lose them.
+            await self._live.journal.flushed()
         return messages
 
     async def begin_model_call(self, model: str, *, inferred: bool = False) -> EntryId | None:

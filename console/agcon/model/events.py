@@ -222,6 +222,8 @@ class TextAppended(Update):
 
 
 class ModelCallStarted(Opening):
+    """A runtime reports one itself only for a call that it had no chance to ask about."""
+
     type: Literal["model_call_started"] = "model_call_started"
     model: str
     inferred: bool = False
@@ -303,6 +305,7 @@ RuntimeEvent = Annotated[
     | ContextMeasured
     | SpanReported
     | WorldShown
+    | ModelCallStarted
     | ModelCallEnded
     | ToolProposed
     | ToolRevised
@@ -334,7 +337,6 @@ Event = Annotated[
     | MessageDelivered
     | TextStarted
     | TextAppended
-    | ModelCallStarted
     | ToolCleared
     | ItemOpened
     | ItemSettled

@@ -39,6 +39,8 @@ class Process(Frozen):
     started_at: float
     marker: str
     """The value of `AGCON_CALL` that its descendants inherit."""
+    also: tuple[str, str] | None = None
+    """Another variable and its value, where one marker stands for many commands."""
 
 
 class ToolCall(Frozen):

@@ -1,13 +1,24 @@
-"""What the built-in agent is told about its surroundings, and the one renderer of it."""
+"""What an agent is told about its surroundings, and the one renderer of it."""
 
 from typing import Literal
 
 from agcon.model.base import Frozen
 
-Permission = Literal["ask", "auto"]
+Network = Literal["ask", "auto", "closed"]
+Files = Literal["ask", "auto", "each", "read", "workspace"]
 
-_NETWORK = {"ask": "open to commands, each of which needs approval", "auto": "open"}
-_FILES = {"ask": "read the workspace freely; all else needs approval", "auto": "read and write"}
+_NETWORK = {
+    "ask": "open to commands, each of which needs approval",
+    "auto": "open",
+    "closed": "closed by a sandbox",
+}
+_FILES = {
+    "ask": "read the workspace freely; all else needs approval",
+    "auto": "read and write",
+    "each": "every command and patch needs approval",
+    "read": "read only, in a sandbox",
+    "workspace": "read anywhere and write the workspace, in a sandbox",
+}
 
 
 class Place(Frozen):
@@ -22,8 +33,8 @@ class World(Frozen):
     environments: dict[str, Place]
     date: str
     time_zone: str
-    network: Permission
-    files: Permission
+    network: Network
+    files: Files
 
 
 def describe_world(world: World, baseline: World | None = None) -> str:

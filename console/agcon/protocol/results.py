@@ -85,10 +85,14 @@ class WorldReport(Frozen):
     """None where agcon does not tell the agent about its surroundings."""
     changes: str | None
     """Since the agent was last told. None if it never was."""
+    by_runtime: bool = False
+    """The agent's runtime is the teller, and `now` is what it last said."""
 
     def in_words(self) -> str:
         if self.now is None:
             return "This agent's runtime tells it about its surroundings itself."
+        if self.by_runtime:
+            return f"{self.now}\n\nThis is what the agent's runtime last told it."
         if self.changes is None:
             return f"{self.now}\n\nThe agent will be told this before its next model call."
         return f"{self.now}\n\nSince the agent was last told:\n{self.changes or 'no change'}"

@@ -160,7 +160,10 @@ class Turn(Protocol):
         """The conversation so far, with the operator's repairs applied."""
 
     async def take_messages(self, *, wait: bool = False) -> Sequence[Message]:
-        """Deliver what is queued: the prompt, steering, notes. Each comes exactly once."""
+        """Deliver what is queued: the prompt, steering, notes. Each comes exactly once.
+
+        With `wait` it is safe to cancel, and `record` has to come before acting on them.
+        """
 
     async def begin_model_call(self, model: str, *, inferred: bool = False) -> EntryId | None:
         """Open a model call, to be closed by `ModelCallEnded`. On None, return `Paused`.
@@ -246,6 +249,10 @@ class Runtime(ABC):
     async def furnish(self, workspace: Workspace) -> None:
         """Called before each run. Files added before the first do not count as changes."""
         return
+
+    def fork(self, checkpoint: JsonObject) -> JsonObject | None:
+        """The checkpoint for a fork made at this one. On None, the fork gets a brief."""
+        return None
 
     async def probe(self, agent: Agent, checkpoint: JsonObject | None) -> Liveness:
         """After a host died: is its work still going? If so, `run` is called to reattach."""

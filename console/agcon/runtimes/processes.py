@@ -27,7 +27,6 @@ def survivors(commands: Sequence[Process]) -> list[psutil.Process]:
     """The live processes of these commands: by inherited marker, by session, and by descent."""
     if not commands:
         return []
-    markers = {command.marker for command in commands}
     oldest = min(command.started_at for command in commands) - CLOCK_SLACK_SECONDS
     found: set[psutil.Process] = set()
     sessions: dict[int, list[psutil.Process]] = {}
@@ -38,7 +37,7 @@ def survivors(commands: Sequence[Process]) -> list[psutil.Process]:
             if process.create_time() >= oldest and pid != os.getpid():
                 sessions.setdefault(os.getsid(pid), []).append(process)
                 children.setdefault(process.ppid(), []).append(process)
-                if process.environ().get(MARKER_VARIABLE) in markers:
+                if _is_marked(process.environ(), commands):
                     found.add(process)
     for command in commands:
         members = sessions.get(command.pid, [])
@@ -69,6 +68,14 @@ async def _until_gone(doomed: Collection[psutil.Process]) -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     while any(map(_lives, doomed)) and time.monotonic() < deadline:
         await asyncio.sleep(0.02)
+
+
+def _is_marked(variables: dict[str, str], commands: Sequence[Process]) -> bool:
+    marker = variables.get(MARKER_VARIABLE)
+    return any(
+        command.marker == marker and (command.also is None or command.also in variables.items())
+        for command in commands
+    )
 
 
 def _began_with(member: psutil.Process, command: Process) -> bool:

@@ -24,6 +24,7 @@ import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from agcon.model.base import EntryId
 from agcon.runtimes.interface import Turn
 from agcon.runtimes.relay.meter import Meter
 from agcon.runtimes.relay.upstream import Upstream
@@ -62,15 +63,17 @@ class Relay:
         model: str,
         *,
         catch_up: Callable[[], Awaitable[None]] | None = None,
+        execution: EntryId | None = None,
     ) -> AsyncIterator[Meter]:
         """Accept this execution's token until the block is left, which ends the calls in flight.
 
         An agent gets the same token for each run of one execution. `model` names a call whose
         request does not. `catch_up` is awaited before each call, for an adapter to record first
-        what its program has already done.
+        what its program has already done. `execution` is an earlier one, for a program that has to
+        stay alive and cannot be given a new token.
         """
         job = turn.assignment
-        whose = f"{job.conversation} {job.execution} {job.agent.id}".encode()
+        whose = f"{job.conversation} {execution or job.execution} {job.agent.id}".encode()
         token = f"agcon-{hmac.new(self._secret, whose, 'sha256').hexdigest()}"
         meter = Meter(turn, upstream, model, await self.url(), token, catch_up)
         self._meters[token] = meter
