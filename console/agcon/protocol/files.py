@@ -298,18 +298,6 @@ class RestoreFile(Scoped, Returns[Summary]):
     """Of the plan that the operator confirmed. If the file has changed since, even force fails."""
 
 
-FileQuery = (
-    ListDirectory
-    | ListChanges
-    | ShowDiff
-    | FindFiles
-    | ListTurns
-    | ListCallFiles
-    | ListFileCalls
-    | ReadFile
-    | SearchFile
-    | ReadBytes
-    | PlanRestore
-)
-
 Reading = ReadFile | SearchFile | ReadBytes
+Linking = ListTurns | ListCallFiles | ListFileCalls
+FileQuery = ListDirectory | ListChanges | ShowDiff | FindFiles | Linking | Reading | PlanRestore
