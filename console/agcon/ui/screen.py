@@ -9,7 +9,7 @@ from textual.timer import Timer
 from agcon.home import Home
 from agcon.model.errors import AgconError, UsageError
 from agcon.ui import help as keys_help
-from agcon.ui.actions import answers, caps, details, files, handoffs, repairs, turns
+from agcon.ui.actions import answers, caps, details, files, handoffs, reach, repairs, turns
 from agcon.ui.actions.choices import OFFERS, Offer, offers
 from agcon.ui.actions.context import Context
 from agcon.ui.dialogs.reader import Reader
@@ -42,6 +42,8 @@ class MainScreen(Screen[None]):
         bind("v", "act('history')", "what the model sees, to repair it"),
         bind("u", "act('undo')", "undo the latest repair"),
         bind("V", "act('world')", "what the agent is told of its surroundings"),
+        bind("I", "act('abilities')", "what the agent can do"),
+        bind("P", "act('grants')", "what is always allowed, to revoke it"),
         bind("o", "read_item"),
         bind("tab", "app.focus_next"),
         bind("shift+tab", "app.focus_previous"),
@@ -144,6 +146,8 @@ class MainScreen(Screen[None]):
             "history": lambda: repairs.browse_history(context),
             "undo": lambda: repairs.undo(context),
             "world": lambda: repairs.show_world(context),
+            "abilities": lambda: reach.describe_agent(context),
+            "grants": lambda: reach.revoke_grant(context),
             "new": self.begin,
             "demo": self.demo,
         }

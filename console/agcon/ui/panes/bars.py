@@ -22,13 +22,15 @@ def top_bar(desk: Desk) -> list[Piece]:
     if board.today_cap_usd is not None:
         today += f" of {dollars(board.today_cap_usd)}"
     host: Span = ("local ●", "ok") if link.is_live else ("local ○", "warning")
+    agent = desk.roster.get(desk.agent_id) if desk.agent_id else None
     needs = f"{len(board.inbox)} need{'s' * (len(board.inbox) == 1)} you"
     pieces: list[Piece] = [
         line(
             (" agcon  ", "heading"),
             host,
-            (f"    {running} running", "" if running else "muted"),
+            (f"   {running} running", "" if running else "muted"),
             (f"  {needs}", "urgent" if board.inbox else "muted"),
+            (f"   {agent.confinement}" if agent else "", "muted"),
             right=((f"{today} ", "muted"),),
         )
     ]
