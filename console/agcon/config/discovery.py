@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Collection
 from decimal import Decimal
+from importlib.util import find_spec
 
 from agcon.config.schema import Price
 from agcon.model.base import AgentId, Environment, JsonObject
@@ -48,6 +49,8 @@ def found_agents(environment: Environment) -> dict[AgentId, JsonObject]:
     for command in _ACP_PROGRAMS:
         if shutil.which(command[0], path=environment.get("PATH", "")):
             found[AgentId(command[0])] = {"runtime": "acp", "command": list(command)}
+    if shutil.which("codex", path=environment.get("PATH", "")) or find_spec("codex_cli_bin"):
+        found[AgentId("codex")] = {"runtime": "codex"}
     if shutil.which("pi", path=environment.get("PATH", "")):
         found[AgentId("pi")] = {"runtime": "pi"}
     return found

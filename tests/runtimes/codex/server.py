@@ -1,0 +1,47 @@
+"""A real `codex app-server` on loopback, as somebody else would run it."""
+
+import os
+import secrets
+import socket
+import subprocess
+
+from tests.runtimes.codex import scripting
+from tests.support.waiting import until
+
+TOKEN_VARIABLE = "CODEX_SERVER_TOKEN"
+
+
+class Server:
+    def __init__(self, folder, model, name="m"):
+        self.token = secrets.token_hex(16)
+        self._folder = folder
+        self._environment = scripting.home(folder, model, name=name) | {"PATH": os.environ["PATH"]}
+        (folder / "token").write_text(self.token)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self._port = free.getsockname()[1]
+        self.url = f"ws://127.0.0.1:{self._port}"
+        self.start()
+
+    def agent(self, **keys):
+        return {"runtime": "codex", "url": self.url, "token_env": TOKEN_VARIABLE, **keys}
+
+    def start(self):
+        guarded = ["--ws-auth", "capability-token", "--ws-token-file", self._folder / "token"]
+        self.process = subprocess.Popen(
+            [scripting.program(), "app-server", "--listen", self.url, *guarded],
+            env=self._environment,
+            cwd=self._folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        until(self._listens)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _listens(self):
+        assert self.process.poll() is None, "The server did not start."
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self._port)) == 0
