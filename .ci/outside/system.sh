@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Installs tmux, and ripgrep, which opencode would otherwise download for itself.
+# Installs tmux, bubblewrap, and ripgrep, which opencode would otherwise download for itself.
 set -euo pipefail
-if ! command -v tmux || ! command -v rg; then
+if ! command -v tmux || ! command -v rg || ! command -v bwrap; then
     apt-get update -q
-    apt-get install -q -y --no-install-recommends tmux ripgrep
+    apt-get install -q -y --no-install-recommends tmux ripgrep bubblewrap
 fi

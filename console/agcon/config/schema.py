@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from agcon.model.base import AgentId
 from agcon.model.days import known_zone
+from agcon.model.rules import Rules
 from agcon.model.secrets import SecretName, SecretSource
 from agcon.model.usage import NOT_A_SWITCH, Caps, Count, Money
 
@@ -23,6 +24,7 @@ class AgentKeys(Table):
     runtime: str
     name: str | None = None
     approval: Literal["ask", "auto"] = "ask"
+    rules: Rules = Field(default_factory=Rules)
     handoffs: tuple[AgentId, ...] = ()
     handoff_approval: Literal["ask", "auto"] | None = None
     budget: Caps = Field(default_factory=Caps)

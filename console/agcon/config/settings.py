@@ -169,6 +169,12 @@ def _require_support(
     for cap in keys.budget.limits().keys() - can.caps:
         usable = f"It can take: {', '.join(sorted(can.caps))}."
         raise problem((*key, "budget", cap), f"{runtime} does not report this. {usable}")
+    if keys.rules.all and can.asks == "never":
+        raise problem((*key, "rules"), f"{runtime} never asks about a call, so none would apply.")
+    for rule in keys.rules.restricting:
+        for tool in filter(rule.is_about, sorted(can.never_asks_for)):
+            unasked = f"{runtime} runs {tool} without asking"
+            raise problem((*key, "rules"), f"{unasked}, so the rule for {rule} could not hold.")
     if keys.max_tool_rounds and not can.gates_model_calls:
         raise problem((*key, "max_tool_rounds"), f"{runtime} cannot pause between tool rounds.")
     if keys.handoff_approval and not can.proposes_handoffs:

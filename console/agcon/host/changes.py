@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from dataclasses import replace
 
-from agcon.host import grants, surveys
+from agcon.host import grants, secrecy, surveys
 from agcon.host.decisions import Decisions
 from agcon.host.imports import Imports
 from agcon.host.journal import Caller, Household, Journal, Live
@@ -47,6 +47,7 @@ class Changes:
         await asyncio.gather(*self._under_way.values(), return_exceptions=True)
 
     async def _once(self, command: c.Change, caller: Caller, request: str | None) -> Summary:
+        secrecy.notice(self._roster, caller.environment)
         digest = hashlib.sha256(command.model_dump_json().encode()).hexdigest()
         if request and (receipt := await self._journal.reader.run(log.receipt, request)):
             if receipt.digest != digest:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from agcon.host import budgets, loose_ends, repairs
+from agcon.host import budgets, loose_ends, policy, repairs
 from agcon.host.executions import Executions
 from agcon.host.journal import Live
 from agcon.host.operations import Operations, message_of
@@ -74,6 +74,8 @@ class Decisions:
     async def _consequences(self, live: Live, item: Item, decision: Decision) -> list[ev.Event]:
         match item.kind, decision.action:
             case "approval", _:
+                if decision.action != "deny":
+                    policy.require_approvable(live, self._roster, item, decision)
                 return _of_approval(item, decision)
             case "unknown_outcome", _:
                 return await _of_unknown_outcome(live, item, decision)

@@ -19,6 +19,7 @@ from agcon.model.errors import ConflictError, UsageError
 from agcon.model.text import one_line
 from agcon.protocol.commands import Import
 from agcon.runtimes.interface import Approval, Lost, Saved
+from agcon.runtimes.secrets import known
 from agcon.store import log
 
 
@@ -91,6 +92,6 @@ def _write(files: Mapping[str, str]) -> None:
     for name, text in files.items():
         Path(name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with Path(name).open("w", encoding="utf-8") as file:
-            file.write(text)
+            file.write(known.mask().text(text))
             file.flush()
             os.fsync(file.fileno())

@@ -18,8 +18,10 @@ from agcon.model.base import ConversationId, Environment, storable
 from agcon.model.conversation import Conversation
 from agcon.model.day_book import KEPT_SECONDS
 from agcon.model.errors import NotFoundError
-from agcon.model.events import ConversationCreated, Event, ExecutionStarted, Record
+from agcon.model.events import ConversationCreated, Event, ExecutionStarted, Record, TextAppended
+from agcon.model.secrets import masked
 from agcon.model.summary import Summary, descendants, lineage, summarise
+from agcon.runtimes.secrets import known
 from agcon.store import ledger, log, snapshots, sums
 from agcon.store.database import Database
 
@@ -188,6 +190,8 @@ class Journal:
 
     def _enqueue(self, live: Live, event: Event, **place: str | None) -> Record:
         caller = live.caller
+        if not isinstance(event, TextAppended):  # Its stream has masked it, and counted on that.
+            event = masked(event, known.mask())
         record = Record.model_validate(
             {
                 "seq": self.head + 1,

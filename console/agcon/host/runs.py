@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agcon.home import Home
+from agcon.host import policy, secrecy
 from agcon.host.feed import Feed
 from agcon.host.journal import Live
 from agcon.host.roster import Roster
@@ -136,6 +137,7 @@ class Runs:
         live, state = run.live, run.live.state
         await live.journal.flushed()
         binding = self._roster.ready(live)
+        secrecy.notice(self._roster, binding.environment)
         secrets = await self._roster.keyring.fetch(
             binding.agent, binding.settings.secrets, binding.environment
         )
@@ -148,15 +150,17 @@ class Runs:
             targets=binding.targets,
             workspace=self._workspaces.within_reach(state, binding.can),
             output_dir=str(self._home.conversation_dir(live.id) / "output"),
-            environment=binding.environment,
+            environment=secrecy.environment_for(self._roster, binding),
             key_variables=self._roster.key_variables(binding.environment),
             secrets=secrets,
+            private_paths=secrecy.private_paths(self._home, binding),
             checkpoint=state.checkpoint,
             open_calls=tuple(call.model_copy() for call in state.open_calls),
         )
         async with self._workspaces.tracking(live, assignment.workspace) as tracker:
             run.turn = HostTurn(live, binding, assignment, self._feed, self._start_child, tracker)
-            for caution in binding.runtime.cautions(binding.agent):
+            cautions = policy.cautions(binding.agent, binding.can)
+            for caution in (*binding.runtime.cautions(binding.agent), *cautions):
                 run.turn.report(Noted(text=caution, level="warning", once=True))
             outcome = await binding.runtime.run(run.turn)
         if isinstance(outcome, Paused) and not run.turn.has_cause_to_pause:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from agcon import __version__
 from agcon.config.schema import HostKeys
 from agcon.home import Home
+from agcon.host import secrecy
 from agcon.host.changes import Changes
 from agcon.host.collector import Collector
 from agcon.host.decisions import Decisions
@@ -24,7 +25,7 @@ from agcon.host.spending import Accounts
 from agcon.host.today import Today
 from agcon.host.traces import Traces
 from agcon.host.workspace.workspaces import Workspaces
-from agcon.model.base import new_entry_id
+from agcon.model.base import Environment, new_entry_id
 from agcon.model.errors import AgconError, ConflictError
 from agcon.model.events import Record
 from agcon.model.summary import Summary
@@ -60,7 +61,11 @@ class Service:
         self.told_to_stop = asyncio.Event()
         self._started_at, self._used_at = time.time(), time.monotonic()
 
+    def notice(self, environment: Environment) -> None:
+        secrecy.notice(self._roster, environment)
+
     async def recover(self) -> None:
+        secrecy.mask_the_log()
         await recover(self.journal, self._roster, self._executions)
 
     def status(self) -> HostStatus:

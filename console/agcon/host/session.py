@@ -17,9 +17,10 @@ from agcon.model.base import ConversationId, Frozen
 from agcon.model.errors import AgconError, UsageError
 from agcon.protocol import commands as c
 from agcon.protocol import frames, results
-from agcon.protocol.files import FileQuery
+from agcon.protocol.files import FileQuery, ReadOutput, SearchOutput
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.traces import TraceQuery
+from agcon.runtimes.secrets import known
 from agcon.store import log as event_log
 
 BACKLOG_BYTES = 256 * 2**20
@@ -98,7 +99,7 @@ class Session:
             if not isinstance(error, AgconError):
                 log.exception("Could not carry out a command")
                 error = AgconError(f"The host hit a fault ({error}). See `agcon host logs`.")
-            fault = frames.Fault(code=error.code, message=str(error))
+            fault = frames.Fault(code=error.code, message=known.mask().text(str(error)))
             self.push(frames.Reply(id=request.id, error=fault))
         finally:
             self._room.release()
@@ -111,6 +112,8 @@ class Session:
         if isinstance(command, TraceQuery):
             live = await service.journal.load(command.conversation, caller)
             return await service.traces.answer(live, command)
+        if isinstance(command, FileQuery | ReadOutput | SearchOutput | c.Follow):
+            service.notice(caller.environment)
         if isinstance(command, FileQuery):
             live = await service.journal.load(command.conversation, caller)
             return await service.workspaces.answer(live, command)

@@ -8,7 +8,9 @@ from agcon.host.feed import Feed
 from agcon.host.journal import Live
 from agcon.model import events as ev
 from agcon.model.base import EntryId
+from agcon.model.masking import MaskedStream
 from agcon.model.values import Channel
+from agcon.runtimes.secrets import known
 
 SEND_SECONDS = 0.025
 SAVE_SECONDS = 1.0
@@ -26,12 +28,31 @@ class TextStream:
     def __init__(self, live: Live, feed: Feed) -> None:
         self._live, self._feed = live, feed
         self._lengths: dict[EntryId, int] = {}
+        self._masked: dict[EntryId, tuple[MaskedStream, Channel, EntryId | None]] = {}
+        self._holding: dict[EntryId, None] = {}
         self._unsent: dict[EntryId, _Tail] = {}
         self._unsaved: dict[EntryId, _Tail] = {}
         self._send_timer: asyncio.TimerHandle | None = None
         self._save_timer: asyncio.TimerHandle | None = None
 
     def write(self, block: EntryId, channel: Channel, text: str, call: EntryId | None) -> None:
+        if mask := known.mask():
+            if block not in self._masked:
+                self._masked[block] = MaskedStream(), channel, call
+            self._holding[block] = None
+            text = self._masked[block][0].feed(mask, text)
+        self._write(block, channel, text, call)
+
+    def release(self) -> None:
+        """The text has paused or ended, so pass on any end that looked like a secret's start."""
+        holding, self._holding = self._holding, {}
+        for block in holding:
+            stream, channel, call = self._masked[block]
+            self._write(block, channel, stream.flush(known.mask()), call)
+
+    def _write(self, block: EntryId, channel: Channel, text: str, call: EntryId | None) -> None:
+        if not text:
+            return
         offset = self._lengths.get(block)
         self._lengths[block] = (offset or 0) + len(text)
         if offset is None:

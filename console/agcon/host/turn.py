@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from agcon.host import budgets, items
+from agcon.host import budgets, items, policy
 from agcon.host.feed import Feed
 from agcon.host.journal import Live
 from agcon.host.prices import believable
@@ -15,11 +15,15 @@ from agcon.host.workspace.tracking import Tracker
 from agcon.model import events as ev
 from agcon.model.base import AgentId, EntryId, storable
 from agcon.model.entries import Entry
+from agcon.model.errors import AgconError
 from agcon.model.history import visible_history
 from agcon.model.inbox import Decision
+from agcon.model.secrets import masked
 from agcon.model.text import well_formed
 from agcon.model.values import Channel, ContextFill, Message
 from agcon.runtimes.interface import Approval, Ask, Assignment
+from agcon.runtimes.ruling import Ruling
+from agcon.runtimes.secrets import known
 from agcon.store import log
 from agcon.store.spill import spilled
 
@@ -44,6 +48,7 @@ class HostTurn:
         self.assignment = assignment
         self.stopping = False
         self.binding = binding
+        self.ruling = Ruling.within(assignment)
         self.text = TextStream(live, feed)
         self.silence = Silence(live, binding, feed)
         self.has_cause_to_pause = bool(live.state.awaited_children)
@@ -55,6 +60,9 @@ class HostTurn:
     # What the runtime calls
 
     async def record(self, *events: ev.RuntimeEvent) -> None:
+        for event in events:
+            if isinstance(event, ev.ToolStarted):
+                await self._hold_to_rules(event)
         await self._tracker.before_recording(events)
         self._require_running()
         self.report(*events)
@@ -66,8 +74,12 @@ class HostTurn:
         self.pulse()
         for event in events:
             if isinstance(event, ev.ToolProgressed):
-                self.text.show(event)
+                self.text.show(
+                    ev.ToolProgressed(id=event.id, tail=known.mask().excerpt(event.tail))
+                )
             else:
+                if isinstance(event, ev.ModelCallEnded | ev.ToolProposed):
+                    self.text.release()
                 self.text.save()
                 self._tracker.saw(event)
                 for record in self._live.commit(*self._completed(event)):
@@ -86,6 +98,7 @@ class HostTurn:
             self.silence.broken()
 
     async def history(self) -> Sequence[Entry]:
+        self.text.release()
         self.text.save()
         return await read_history(self._live)
 
@@ -136,6 +149,8 @@ class HostTurn:
         if decision is None:
             self.has_cause_to_pause = True
             self._live.commit(self._item(question, held=False))
+        elif decision.action == "deny":  # As after an operator's: the next run finds the result.
+            self.has_cause_to_pause, decision = True, None
         await self._live.journal.flushed()
         return decision
 
@@ -157,6 +172,7 @@ class HostTurn:
 
     def close(self) -> None:
         """The run is over. Whatever its runtime still says belongs to no execution."""
+        self.text.release()
         self.text.save()
         self.silence.close()
         self._over = True
@@ -180,7 +196,9 @@ class HostTurn:
             case ev.Update() if event.id not in execution.calls:
                 return []
             case ev.ToolEnded():
-                return [spilled(storable(event), Path(self.assignment.output_dir))]
+                return [
+                    spilled(masked(storable(event), known.mask()), Path(self.assignment.output_dir))
+                ]
         return [event]
 
     def _priced(self, start: ev.ModelCallStarted, end: ev.ModelCallEnded) -> list[ev.Event]:
@@ -208,12 +226,16 @@ class HostTurn:
         self.text.save()
         if not isinstance(question, Approval):
             return None
-        call = self._live.state.turn.calls[question.call].call
-        granted = any(grant.covers(call.name, call.arguments) for grant in self._live.state.grants)
-        if granted or self.binding.agent.approval == "auto":
-            self._live.commit(ev.ToolCleared(id=question.call))
-            return Decision(action="allow")
-        return None
+        return policy.decide(self._live, self.ruling, self.binding.agent, question.call)
+
+    async def _hold_to_rules(self, start: ev.ToolStarted) -> None:
+        """For a runtime that starts a restricted call without asking. Raises unless it may run."""
+        call = self._live.state.turn.calls.get(start.id)
+        if call and call.call.owned and not call.cleared and self.ruling.restrict(call.call):
+            decision = await self.ask(Approval(call=call.id))
+            if decision.action == "deny" or decision.arguments is not None:
+                why = decision.text or "It was not approved as it stands."
+                raise AgconError(f"{call.call.name} was not run. {why}")
 
     def _item(self, question: Ask, *, held: bool) -> ev.ItemOpened:
         if isinstance(question, Approval):

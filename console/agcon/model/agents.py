@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from agcon.model.base import AgentId, Frozen, JsonObject
+from agcon.model.rules import Rules
 from agcon.model.usage import CapName, Caps
 
 _TIMED: frozenset[CapName] = frozenset({"working_time"})
@@ -17,6 +18,10 @@ class Capabilities(Frozen):
 
     steers: bool = False
     """Takes a message in mid-turn. Otherwise the message waits for the next turn."""
+    asks: Literal["never", "some", "all"] = "never"
+    """Which calls it asks about, which is how rules apply. `all` is all that they `restrict`."""
+    never_asks_for: frozenset[str] = frozenset()
+    """Tools of its own that run unasked, so that a rule which restricts one is refused."""
     edits_arguments: bool = False
     """Runs an approved call with the operator's arguments."""
     reads_history: bool = False
@@ -44,6 +49,7 @@ class Agent(Frozen):
     runtime: str
     name: str
     approval: Literal["ask", "auto"] = "ask"
+    rules: Rules = Field(default_factory=Rules)
     handoffs: tuple[AgentId, ...] = ()
     handoff_approval: Literal["ask", "auto"] = "ask"
     budget: Caps = Field(default_factory=Caps)

@@ -90,6 +90,8 @@ class Execution(Folded):
     def _update_call(self, open_call: OpenCall, record: ev.Record) -> None:
         match event := record.event:
             case ev.ToolRevised():
+                if event.call.owned and event.call.arguments != open_call.call.arguments:
+                    open_call.cleared = False
                 open_call.call = event.call
             case ev.ToolCleared():
                 open_call.cleared = True

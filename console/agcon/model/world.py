@@ -29,12 +29,22 @@ class Place(Frozen):
     status: Literal["ready", "starting"]
 
 
+class Confinement(Frozen):
+    """A sandbox. Its roots are besides the environments and the system's own folders."""
+
+    writes: bool
+    readable_roots: tuple[str, ...] = ()
+    writable_roots: tuple[str, ...] = ()
+
+
 class World(Frozen):
     environments: dict[str, Place]
     date: str
     time_zone: str
     network: Network
     files: Files
+    sandbox: Confinement | None = None
+    """agcon's own, of which more is known."""
 
 
 def describe_world(world: World, baseline: World | None = None) -> str:
@@ -55,8 +65,20 @@ def _facts(world: World) -> dict[str, str]:
         "date": world.date,
         "time zone": world.time_zone,
         "network": _NETWORK[world.network],
-        "files": _FILES[world.files],
+        "files": _in_sandbox(world, world.sandbox) if world.sandbox else _FILES[world.files],
     }
+
+
+def _in_sandbox(world: World, sandbox: Confinement) -> str:
+    readable = ", ".join(["system programs", "saved tool output", *sandbox.readable_roots])
+    if sandbox.writes:
+        writable = ", ".join(["the directories above", *sandbox.writable_roots])
+        reach = f"write in {writable}; read {readable}"
+    else:
+        reach = f"read only: the directories above, {readable}"
+    asks = "; commands and writes need approval" if world.files == "ask" else ""
+    rest = "Nothing else is there, and each command has an empty /tmp and home of its own"
+    return _on_one_line(f"in a sandbox; {reach}{asks}. {rest}")
 
 
 def _environment_line(name: str, world: World, baseline: World | None, *, named: bool) -> str:

@@ -10,8 +10,9 @@ from agcon.host.workspace.scope import Scope
 from agcon.host.workspace.searching import search
 from agcon.host.workspace.windows import Text
 from agcon.model.base import Frozen
-from agcon.model.errors import NotFoundError
+from agcon.model.errors import ConflictError, NotFoundError
 from agcon.protocol import files as f
+from agcon.runtimes.secrets import known
 
 ELSEWHERE = "This agent's files are not on this host."
 
@@ -28,6 +29,11 @@ def read(root: Root, query: f.Reading) -> Frozen:
             case f.ReadBytes():
                 size = os.fstat(file.fileno()).st_size
                 data = os.pread(file.fileno(), query.length, min(query.start, size))
+                if known.mask() and Text(file).read(query.start, query.start + len(data)) != data:
+                    raise ConflictError(
+                        f"{paths.shown(path)} holds a secret, or is being written to, so agcon "
+                        "gives no exact copy. Read it masked, or copy it on the host."
+                    )
                 version = version_of(os.fstat(file.fileno()))
                 return f.Chunk(base64=base64.b64encode(data).decode(), size=size, version=version)
 

@@ -10,6 +10,7 @@ from agcon.host.workspace.tree import stamp_of
 from agcon.host.workspace.versions import FILE_BYTES, NO_COPY, Step, Version
 from agcon.model.diffs import split_lines
 from agcon.protocol.files import ChangedFile, Patch
+from agcon.runtimes.secrets import known as known_secrets
 
 PATCH_CHARACTERS = 2**20
 COUNTS_KEPT = 20_000
@@ -44,6 +45,7 @@ class Patches:
             return patch.model_copy(update={"note": no_baseline(before)})
         if new is None:
             return patch.model_copy(update={"note": f"No diff: {_why_no_copy(after)}."})
+        old, new = known_secrets.mask().data(old), known_secrets.mask().data(new)
         formats = [encodings.sniff(data[: encodings.SAMPLE_BYTES]) for data in (old, new)]
         if binary := next((one for one in formats[::-1] if one.encoding is None), None):
             return patch.model_copy(update={"note": f"Binary file: {binary.description}."})

@@ -17,6 +17,7 @@ from agcon.host.workspace.root import Root, read_small
 from agcon.host.workspace.tree import UNSEEN, Stamp, StoppedError, Touched, Tree, stamp_of
 from agcon.host.workspace.vault import Sighting, Vault
 from agcon.host.workspace.versions import ABSENT, FILE_BYTES, UNKNOWN, Version
+from agcon.runtimes.secrets import known
 
 SNAPSHOT_BYTES = 256 * 2**20
 HOME_SNAPSHOT_BYTES = 16 * 2**20
@@ -152,6 +153,8 @@ class Recorder:
             return Version(*seen, no_copy=why), None
         if data is None:
             return Version(*seen, no_copy="late"), None
+        if (mask := known.mask()) and mask.raw.found_in(data.decode("latin-1")):
+            return Version(*stamp_of(status), no_copy="holds_secret"), None
         self._room -= len(data)
         digest = hashlib.sha256(data).digest()
         return Version(*stamp_of(status), digest=digest), _deflated(data)

@@ -13,6 +13,7 @@ NO_COPY = {
     "large": f"it is over {FILE_BYTES // 2**20} MB",
     "budget": "the workspace holds more than one snapshot copies",
     "secret": "files of that name may hold keys, so they are not copied",
+    "holds_secret": "it holds a secret or a key, so it is not copied",
     "hidden": "hidden files of a home directory are not copied",
     "late": "it changed before it could be copied",
     "unreadable": "it could not be read",

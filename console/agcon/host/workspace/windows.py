@@ -9,8 +9,10 @@ from typing import BinaryIO
 
 from agcon.host.workspace import encodings
 from agcon.host.workspace.root import in_words, open_regular, version_of
+from agcon.model.masking import COLOUR_REACH
 from agcon.protocol.files import FileWindow
 from agcon.protocol.results import Window
+from agcon.runtimes.secrets import known as known_secrets
 
 WINDOW_BYTES = 128 * 1024
 LINE_BYTES = 16 * 1024
@@ -42,7 +44,12 @@ class Text:
         self._newline = "\n".encode(self.format.encoding or "ascii")
 
     def read(self, start: int, end: int) -> bytes:
-        return os.pread(self._file.fileno(), max(min(end, self.size) - start, 0), start)
+        """With stars in place of secrets, also of one that an edge cuts through."""
+        end, mask = min(end, self.size), known_secrets.mask()
+        reach = mask.raw.longest + COLOUR_REACH if mask else 0
+        first = max(start - reach, 0)
+        data = os.pread(self._file.fileno(), max(end + reach - first, 0), first)
+        return mask.blanked(data)[start - first : max(end - first, 0)]
 
     def window(
         self,

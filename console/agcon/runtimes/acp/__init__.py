@@ -12,6 +12,7 @@ from agcon.runtimes.transport.pool import Pool
 class AcpRuntime(Runtime):
     settings = AcpSettings
     capabilities = Capabilities(
+        asks="some",
         caps=frozenset({"usd"}),
         resume_warning="The agent is asked to go on. It decides whether to repeat a call.",
         notice="The agent's own settings decide which calls ask first.",

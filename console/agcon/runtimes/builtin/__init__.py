@@ -5,6 +5,7 @@ from agcon.model.base import Environment
 from agcon.model.usage import CAP_NAMES
 from agcon.model.values import Workspace
 from agcon.model.world import World
+from agcon.runtimes.builtin import confinement
 from agcon.runtimes.builtin.settings import BuiltinSettings
 from agcon.runtimes.builtin.surroundings import observe
 from agcon.runtimes.worker.runtime import WorkerRuntime
@@ -14,6 +15,7 @@ class BuiltinRuntime(WorkerRuntime):
     settings = BuiltinSettings
     capabilities = Capabilities(
         steers=True,
+        asks="all",
         edits_arguments=True,
         reads_history=True,
         proposes_handoffs=True,
@@ -26,6 +28,16 @@ class BuiltinRuntime(WorkerRuntime):
 
     def check(self, agent: Agent, environment: Environment) -> None:
         BuiltinSettings.model_validate(agent.settings).endpoint(agent.id, environment)
+        confinement.check(agent, environment)
+
+    async def survey(self, agent: Agent, environment: Environment) -> None:
+        await confinement.survey(agent, environment)
+
+    def confinement(self, agent: Agent) -> str:
+        return BuiltinSettings.model_validate(agent.settings).confinement
+
+    def secrets(self, agent: Agent) -> tuple[str, ...]:
+        return BuiltinSettings.model_validate(agent.settings).shell_secrets
 
     def key_variables(self, agent: Agent) -> set[str]:
         return BuiltinSettings.model_validate(agent.settings).key_variables

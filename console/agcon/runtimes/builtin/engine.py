@@ -16,8 +16,9 @@ from agcon.model.base import Environment
 from agcon.model.errors import AgconError
 from agcon.model.execution import OpenCall
 from agcon.model.history import world_baseline
+from agcon.model.secrets import masked
 from agcon.model.world import World, describe_world
-from agcon.runtimes.builtin import failures
+from agcon.runtimes.builtin import confinement, failures
 from agcon.runtimes.builtin.dialogue import Dialogue
 from agcon.runtimes.builtin.providers import model_for, request_settings
 from agcon.runtimes.builtin.reply import ModelCall
@@ -27,6 +28,7 @@ from agcon.runtimes.builtin.tools.batch import Batch
 from agcon.runtimes.builtin.tools.catalog import offered
 from agcon.runtimes.endpoints import Endpoint
 from agcon.runtimes.interface import Completed, Failed, Outcome, Paused, Turn
+from agcon.runtimes.secrets import known
 
 PREAMBLE = (
     "You are an agent working for an operator, who watches from a console and may be away for "
@@ -76,6 +78,8 @@ class Engine:
         task = turn.assignment
         try:
             profile = await asyncio.to_thread(self.profile, task.agent, task.environment)
+            world = observe(task.agent, task.workspace, task.environment, profile.environments)
+            await confinement.require(task, world)
         except AgconError as error:
             return Failed(message=str(error))
         history = await turn.history()
@@ -102,7 +106,7 @@ class _Loop:
                 if outcome:
                     return outcome
                 for call, result in batch.results.items():
-                    self._dialogue.add_result(call, result)
+                    self._dialogue.add_result(call, masked(result, known.mask()))
             for message in await self._turn.take_messages():
                 self._dialogue.hear(message.text)
             if self._dialogue.answered:

@@ -6,15 +6,16 @@ from pydantic import Field, field_validator, model_validator
 
 from agcon.model.base import Environment
 from agcon.model.errors import suggest
+from agcon.model.secrets import SecretName
 from agcon.model.usage import Count
 from agcon.runtimes.endpoints import PROVIDERS, Address, Endpoint, KeyVariable, endpoint_of
-from agcon.runtimes.interface import RuntimeSettings
+from agcon.runtimes.sandbox.settings import SandboxSettings
 
 WORKSPACE = "workspace"
 """The id of the environment that every conversation has."""
 
 
-class BuiltinSettings(RuntimeSettings):
+class BuiltinSettings(SandboxSettings):
     model: str
     base_url: Address | None = None
     api_key_env: KeyVariable | None = None
@@ -23,6 +24,7 @@ class BuiltinSettings(RuntimeSettings):
     reasoning: Literal["off", "low", "medium", "high"] | None = None
     environments: dict[str, str] = Field(default_factory=dict)
     """Further directories for `shell`, by id."""
+    shell_secrets: tuple[SecretName, ...] = ()
 
     @field_validator("model")
     @classmethod

@@ -12,8 +12,9 @@ from pathlib import Path
 from agcon.model.agents import Agent
 from agcon.model.base import Environment
 from agcon.model.values import Workspace
-from agcon.model.world import Place, World
+from agcon.model.world import Confinement, Place, World
 from agcon.runtimes.builtin.settings import WORKSPACE
+from agcon.runtimes.sandbox.settings import SandboxSettings
 
 _FIXED_ZONE = re.compile(r"<?([A-Za-z]{3,}|(?<=<)[-+\w]+)>?([-+]?)(\d\d?)(?::(\d\d))?")
 
@@ -22,7 +23,10 @@ def observe(
     agent: Agent, workspace: Workspace, environment: Environment, extra: Mapping[str, str]
 ) -> World:
     # Never $SHELL: models write POSIX commands, which fish and its kind would misread.
-    shell = shutil.which("bash", path=environment.get("PATH", os.defpath)) or "/bin/sh"
+    settings = SandboxSettings.of(agent)
+    sandbox = _confinement(settings)
+    programs = os.defpath if sandbox else environment.get("PATH", os.defpath)
+    shell = shutil.which("bash", path=programs) or "/bin/sh"
     root = Path(workspace.path or "/")
     folders = {name: root / expand_home(path, environment) for name, path in extra.items()}
     now = datetime.datetime.now(_zone(environment.get("TZ")))
@@ -37,8 +41,9 @@ def observe(
         },
         date=now.date().isoformat(),
         time_zone=now.strftime("%Z (UTC%z)"),
-        network=agent.approval,
+        network="closed" if sandbox and not settings.network else agent.approval,
         files=agent.approval,
+        sandbox=sandbox,
     )
 
 
@@ -49,6 +54,16 @@ def expand_home(path: str, environment: Environment) -> Path:
     with contextlib.suppress(RuntimeError):  # No such user: a shell leaves that as it is too.
         return Path(path).expanduser()
     return Path(path)
+
+
+def _confinement(settings: SandboxSettings) -> Confinement | None:
+    if not settings.sandbox:
+        return None
+    return Confinement(
+        writes=settings.sandbox == "workspace",
+        readable_roots=settings.readable_roots,
+        writable_roots=settings.writable_roots,
+    )
 
 
 def _is_ready(folder: Path) -> bool:

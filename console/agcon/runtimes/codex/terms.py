@@ -74,8 +74,8 @@ def terms_of(
     config = dict(_CONFIG)
     if settings.reasoning:
         config["model_reasoning_effort"] = settings.reasoning
-    if settings.network is not None:
-        config["sandbox_workspace_write.network_access"] = settings.network
+    if settings.network is not None or settings.confines:
+        config["sandbox_workspace_write.network_access"] = bool(settings.network)
     if settings.writable_roots:
         config["sandbox_workspace_write.writable_roots"] = list(settings.writable_roots)
     parts = (own.developer_instructions, settings.instructions, _about(targets))

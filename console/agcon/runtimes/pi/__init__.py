@@ -10,16 +10,14 @@ from agcon.runtimes.pi.settings import PiSettings
 from agcon.runtimes.relay import Relay
 from agcon.runtimes.transport.pool import Pool
 
-_SOFT = {
-    "gates_model_calls": False,
-    "notice": "Caps are soft: pi uses its own login, so they go by the figures that it reports.",
-}
+_SOFT_CAPS = "Caps are soft: pi uses its own login, so they go by the figures that it reports."
 
 
 class PiRuntime(Runtime):
     settings = PiSettings
     capabilities = Capabilities(
         steers=True,
+        asks="all",
         edits_arguments=True,
         proposes_handoffs=True,
         switches_model=True,
@@ -34,7 +32,13 @@ class PiRuntime(Runtime):
     def capabilities_of(self, agent: Agent) -> Capabilities:
         if PiSettings.model_validate(agent.settings).relayed_model:
             return self.capabilities
-        return self.capabilities.model_copy(update=_SOFT)
+        return self.capabilities.model_copy(
+            update={"gates_model_calls": False, "notice": _SOFT_CAPS}
+        )
+
+    def cautions(self, agent: Agent) -> list[str]:
+        capped = agent.budget.limits().keys() - {"working_time"}
+        return [_SOFT_CAPS] if capped and not self.model(agent) else []
 
     async def run(self, turn: Turn) -> Outcome:
         return await Run(turn, self._pool, self._relay).to_its_end()

@@ -4,27 +4,25 @@ import asyncio
 import contextlib
 from collections.abc import Coroutine, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from agcon.model import events as ev
 from agcon.model.base import EntryId, JsonObject
 from agcon.model.values import ToolCall
 from agcon.runtimes.attachments import saver
 from agcon.runtimes.interface import Approval, Turn
-from agcon.runtimes.pi import dialogs, handover, wire
+from agcon.runtimes.pi import dialogs, wire
 from agcon.runtimes.pi.checkpoint import Memory
 from agcon.runtimes.pi.connection import Connection
 from agcon.runtimes.pi.spend import Spend
 from agcon.runtimes.pi.translation import Output, Text, Translation
+from agcon.runtimes.ruling import Ruling
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
 
 ABORT_SECONDS = 5.0
 RETRY_SECONDS = 15.0
 """pi's retries are over by then, so they cannot outwait a limit that lasts longer."""
 _ALIVE_SECONDS = 0.2
-_STOPPED: JsonObject = {"refusal": "Not run: the turn was stopped."}
-
-T = TypeVar("T")
 
 
 class Prompt:
@@ -35,8 +33,7 @@ class Prompt:
         """pi has come to rest, and could take another prompt."""
         self.handed_over: dict[EntryId, ToolCall] = {}
         self._turn, self._connection, self._memory, self._spend = turn, connection, memory, spend
-        self._lent = handover.lent_tools(turn.assignment.targets)
-        self._over = asyncio.Event()
+        self._over, self._stopped = asyncio.Event(), asyncio.Event()
         self._closed = False
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -87,12 +84,17 @@ class Prompt:
         elif isinstance(event, wire.ToolFinished):
             self._end_if_only_ours_are_left()
 
-    async def request(self, request: wire.Request) -> JsonObject:
-        return await self._unless_withdrawn(self._answer(request), _STOPPED)
+    async def request(self, request: wire.Request) -> JsonObject | None:
+        if not isinstance(request, wire.HandOver):
+            return await self._unless_withdrawn(self._answer(request))
+        call = self.translation.calls[request.id]
+        self.handed_over[call.id] = call.describe()
+        self._end_if_only_ours_are_left()
+        await self._stopped.wait()  # Any answer would become the call's result.
+        return None
 
-    async def dialog(self, dialog: wire.Dialog) -> JsonObject:
-        cancelled: JsonObject = {"cancelled": True}
-        return await self._unless_withdrawn(dialogs.put_to_operator(self._turn, dialog), cancelled)
+    async def dialog(self, dialog: wire.Dialog) -> JsonObject | None:
+        return await self._unless_withdrawn(dialogs.put_to_operator(self._turn, dialog))
 
     async def _answer(self, request: wire.Request) -> JsonObject:
         match request:
@@ -104,25 +106,20 @@ class Prompt:
                 self.translation.calls[request.id].expect(
                     request.change, self._connection.launch.cwd
                 )
-            case wire.HandOver():
-                call = self.translation.calls[request.id]
-                self.handed_over[call.id] = call.describe()
-                self._end_if_only_ours_are_left()
-                await asyncio.Future()
             case wire.Plain(kind="mail"):
                 await self._steer()
         return {}
 
     async def _may_run(self, request: wire.MayRun) -> JsonObject:
-        lent = request.name in self._lent
-        if lent and request.parent:
+        if request.origin == "agcon" and request.parent:
             return {"refusal": f"Call {request.name} directly, not from another tool."}
-        call = self.translation.asked(request, owned=lent)
+        call = self.translation.asked(request)
         self._turn.report(ev.ToolProposed(id=call.id, call=call.describe()))
         if not call.nested:
             self._memory.keep(calls=(self._memory.known.calls or {}) | {call.provider_id: call.id})
         verdict: JsonObject = {"allow": True}
-        if not (lent or call.reads_inside(self._connection.launch.cwd)):
+        ruled = Ruling.within(self._turn.assignment).restrict(call.describe())
+        if not call.owned and (ruled or not call.reads_inside(self._connection.launch.cwd)):
             diff = call.diff.patch if call.diff else None
             decision = await self._turn.ask(Approval(call=call.id, diff=diff or None))
             if decision.action == "deny":
@@ -157,16 +154,16 @@ class Prompt:
 
     # Ending
 
-    async def _unless_withdrawn(self, work: Coroutine[Any, Any, T], otherwise: T) -> T:
+    async def _unless_withdrawn(self, work: Coroutine[Any, Any, JsonObject]) -> JsonObject | None:
         """If pi dies this task is cancelled, and the work goes on until `send` withdraws it."""
         if self._closed:
             work.close()
-            return otherwise
+            return None
         self._tasks.add(task := asyncio.create_task(work))
         await asyncio.wait([task])
         self._tasks.discard(task)
         if task.cancelled() or isinstance(task.exception(), PeerGoneError):
-            return otherwise
+            return None
         return task.result()
 
     def _withdraw(self) -> None:
@@ -178,6 +175,7 @@ class Prompt:
         self.translation.stopping = True
         self._pass_on(self.translation.not_run("The turn was stopped."))
         self._withdraw()
+        self._stopped.set()
         with contextlib.suppress(TimeoutError, RpcError, PeerGoneError):
             # pi kills the command's process group, and replies after the turn's last event.
             await asyncio.wait_for(self._connection.command("abort"), ABORT_SECONDS)

@@ -103,7 +103,7 @@ def _value(data: bytes, source: SecretSource, origin: str) -> str:
     if len(data) > MOST_BYTES:
         raise SecretError(f"{origin} holds over {MOST_BYTES // 2**20} MB")
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise SecretError(f"{origin} does not give UTF-8 text") from None
     if source.field:

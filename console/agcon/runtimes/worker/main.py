@@ -17,6 +17,7 @@ from agcon.model.events import RuntimeEvent
 from agcon.model.inbox import Decision
 from agcon.model.values import Channel, Message
 from agcon.runtimes.interface import Ask, Assignment, Outcome, Turn
+from agcon.runtimes.secrets import known
 from agcon.runtimes.transport.jsonrpc import LINE_BYTES, Peer
 from agcon.runtimes.worker import wire
 
@@ -99,6 +100,7 @@ class Worker:
     async def _answer(self, method: str, params: Any) -> Any:
         if method == "warm":
             return await self._engine.warm(Agent.model_validate(params["agent"]), params["env"])
+        known.learn(params["mask"])
         turn = RemoteTurn(self.peer, params["run"], Assignment.model_validate(params["assignment"]))
         task = asyncio.create_task(self._engine.run(turn))
         self._runs[params["run"]] = turn, task

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from agcon.model.agents import Agent
 from agcon.model.base import Environment
 from agcon.runtimes.interface import Failed, Lost, Outcome, Runtime, Turn
+from agcon.runtimes.secrets import known
 from agcon.runtimes.transport.child import Child
 from agcon.runtimes.transport.jsonrpc import INTERNAL_ERROR, PeerGoneError, RpcError
 from agcon.runtimes.worker import wire
@@ -46,7 +47,11 @@ class WorkerRuntime(Runtime):
         worker = await self._worker(turn.assignment.environment)
         run = next(self._run_ids)
         self._turns[run] = turn
-        params = {"run": run, "assignment": turn.assignment.model_dump(mode="json")}
+        params = {
+            "run": run,
+            "assignment": turn.assignment.model_dump(mode="json"),
+            "mask": known.mask().names,
+        }
         reply = asyncio.ensure_future(worker.peer.request("run", params))
         try:
             outcome = wire.OUTCOME.validate_python(await asyncio.shield(reply))

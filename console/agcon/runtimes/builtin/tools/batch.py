@@ -7,22 +7,26 @@ The first call that has to wait holds back those after it, which may depend on i
 import asyncio
 import itertools
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from agcon.model import events as ev
 from agcon.model.base import EntryId
 from agcon.model.errors import suggest
 from agcon.model.execution import OpenCall
+from agcon.model.secrets import masked
 from agcon.model.text import well_formed
-from agcon.model.values import ToolResult
+from agcon.model.values import ToolCall, ToolResult
 from agcon.model.world import World
+from agcon.runtimes.builtin.confinement import sandbox_of, shell_secrets
 from agcon.runtimes.builtin.settings import WORKSPACE
 from agcon.runtimes.builtin.tools import catalog as tools
 from agcon.runtimes.builtin.tools import reading, writing
 from agcon.runtimes.builtin.tools.paths import Paths
 from agcon.runtimes.builtin.tools.shell import run_shell
 from agcon.runtimes.interface import Approval, HandOff, Paused, Question, Turn
+from agcon.runtimes.ruling import Ruling
+from agcon.runtimes.secrets import known
 
 Step = tuple[OpenCall, tools.Tool]
 _FAULTS = (tools.ToolError, OSError, ValueError)
@@ -33,9 +37,17 @@ class Batch:
         self.results: dict[EntryId, ToolResult] = {}
         self._turn, self._places = turn, world.environments
         environment = turn.assignment.environment
-        self._paths = Paths(Path(self._places[WORKSPACE].directory), environment)
+        self._sandbox = sandbox = sandbox_of(turn.assignment, world)
+        self._paths = Paths(
+            Path(self._places[WORKSPACE].directory),
+            environment,
+            sandbox.layout if sandbox else None,
+        )
+        self._ruling = Ruling.within(turn.assignment)
+        environment = sandbox.inherited(environment) if sandbox else environment
         withheld = turn.assignment.key_variables.union(withheld)
         self._environment = {k: v for k, v in environment.items() if k not in withheld}
+        self._environment |= shell_secrets(turn.assignment)
 
     async def run(self, calls: Sequence[OpenCall]) -> Paused | HandOff | None:
         """None when every call has its result."""
@@ -73,6 +85,9 @@ class Batch:
 
     def _parse(self, call: OpenCall, wishes: Sequence[HandOff]) -> tools.Tool:
         targets = [target.id for target in self._turn.assignment.targets]
+        if masked(call.call, known.mask()).arguments != call.call.arguments:
+            # The log holds them masked, and what runs has to be what is on record.
+            raise tools.ToolError("Not run: its arguments hold the value of a secret or a key.")
         match tool := tools.parse(call.call):
             case tools.Handoff(target=name) | tools.Delegate(target=name) if name not in targets:
                 raise tools.ToolError(
@@ -88,6 +103,9 @@ class Batch:
 
     async def _may_run(self, call: OpenCall, tool: tools.Tool, *, first: bool = False) -> bool:
         """Ask if need be. `first` says that no earlier call could still change its files."""
+        verdict = self._ruling.of(call.call)
+        if verdict and verdict.effect == "deny":  # The host gives it its result.
+            return await self._turn.post(Approval(call=call.id)) is not None
         if call.cleared:
             return True
         diff = None
@@ -98,9 +116,13 @@ class Batch:
             case tools.Delegate():  # What the child does needs approvals of its own.
                 return True
             case tools.ReadFile() | tools.Search():
-                if call.started_at or (outside := self._outside(tool.path)) is None:
+                outside = self._outside(tool.path)
+                if not self._ruling.restrict(call.call) and (call.started_at or outside is None):
                     return True
-                if outside != tool.path:  # The operator is asked about the file, not its alias.
+                if outside not in (
+                    None,
+                    tool.path,
+                ):  # The operator is asked about the file, not its alias.
                     revised = call.call.model_copy(update={"title": f"{tool.path} → {outside}"})
                     await self._turn.record(ev.ToolRevised(id=call.id, call=revised))
             case tools.WriteFile() | tools.EditFile():
@@ -141,7 +163,7 @@ class Batch:
             raise tools.ToolError(
                 f"Environment {tool.environment} is not ready: {place.directory} is missing."
             )
-        return await run_shell(self._turn, call, tool, place, self._environment)
+        return await run_shell(self._turn, call, tool, place, self._environment, self._sandbox)
 
     async def _on_files(self, tool: tools.Tool) -> ToolResult:
         if isinstance(tool, tools.WriteFile | tools.EditFile):
@@ -152,10 +174,25 @@ class Batch:
                 text = await asyncio.to_thread(reading.read, tool, self._paths, stopped)
             else:
                 assert isinstance(tool, tools.Search)
-                text = await asyncio.to_thread(reading.search, tool, self._paths, stopped)
+                text = await asyncio.to_thread(
+                    reading.search, tool, self._paths, stopped, self._barred_to(tool)
+                )
         finally:
             stopped.set()
         return ToolResult(outcome="ok", output=text)
+
+    def _barred_to(self, search: tools.Search) -> Callable[[Path], bool]:
+        """A search shows what a read would, so it leaves out what rules keep from either."""
+
+        def effect(tool: str, path: str) -> str | None:
+            verdict = self._ruling.of(ToolCall(name=tool, arguments={"path": path}, owned=True))
+            return verdict.effect if verdict else None
+
+        if not self._turn.assignment.agent.rules.restricting:
+            return lambda _: False
+        approved = effect("search", search.path) == "ask"
+        barring = ("deny",) if approved else ("deny", "ask")
+        return lambda path: any(effect(t, str(path)) in barring for t in ("read_file", "search"))
 
     async def _fail(self, call: EntryId, error: Exception) -> None:
         await self._end(call, ToolResult(outcome="error", output=well_formed(str(error))))

@@ -1,24 +1,44 @@
 """Where the paths that a model names really lead."""
 
+import os
 from pathlib import Path
 
 from agcon.model.base import Environment
 from agcon.model.text import well_formed
 from agcon.runtimes.builtin.surroundings import expand_home
 from agcon.runtimes.builtin.tools.catalog import ToolError
+from agcon.runtimes.sandbox import files
+from agcon.runtimes.sandbox.layout import Layout
 
 
 class Paths:
-    def __init__(self, root: Path, environment: Environment) -> None:
+    def __init__(self, root: Path, environment: Environment, layout: Layout | None = None) -> None:
+        self.layout = layout
         self.root = root.resolve()
         self._environment = environment
 
     def resolve(self, name: str) -> Path:
         """With every link followed, so that a check of the result holds for the file itself."""
         try:
-            return (self.root / expand_home(name, self._environment)).resolve()
+            path = (self.root / expand_home(name, self._environment)).resolve()
         except (ValueError, RuntimeError) as error:
             raise ToolError(f"{name!r} is not a usable path: {error}") from None
+        if not self.is_visible(path):
+            raise ToolError(f"{name} is outside the sandbox.")
+        return path
+
+    def writable(self, name: str) -> Path:
+        path = self.resolve(name)
+        if self.layout and self.layout.access(path) != "write":
+            raise ToolError(f"{name} is read-only in the sandbox.")
+        return path
+
+    def is_visible(self, real: Path) -> bool:
+        return self.layout is None or self.layout.access(real) != "hidden"
+
+    def opener(self, real: str | Path, flags: int) -> int:
+        """For reading with `open`. In a sandbox, it follows no link that has appeared since."""
+        return files.opened(Path(real)) if self.layout else os.open(real, flags)
 
     def regular(self, name: str) -> Path:
         """Opening a pipe or a device could block for good."""

@@ -3,16 +3,18 @@
 import itertools
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
 import regex  # type: ignore[import-untyped, unused-ignore]
 
+from agcon.model.masking import MaskedStream
 from agcon.model.text import counted
 from agcon.runtimes.builtin.tools.catalog import ReadFile, Search, ToolError
 from agcon.runtimes.builtin.tools.paths import Paths
 from agcon.runtimes.scanning import walk
+from agcon.runtimes.secrets import known
 
 READ_CHARACTERS = 30_000
 MOST_MATCHES = 100
@@ -30,7 +32,7 @@ def read(tool: ReadFile, paths: Paths, stopped: threading.Event) -> str:
         raise ToolError("end_line is before start_line.")
     lines: list[str] = []
     size = number = 0
-    for number, piece, is_rest in _pieces(paths.regular(tool.path), stopped):
+    for number, piece, is_rest in _pieces(paths.regular(tool.path), paths, stopped):
         if tool.end_line and number > tool.end_line:
             break
         if number < tool.start_line:
@@ -44,7 +46,13 @@ def read(tool: ReadFile, paths: Paths, stopped: threading.Event) -> str:
     return "".join(lines) or f"[Nothing there. The file has {counted(number, 'line')}.]"
 
 
-def search(tool: Search, paths: Paths, stopped: threading.Event) -> str:
+def search(
+    tool: Search,
+    paths: Paths,
+    stopped: threading.Event,
+    barred: Callable[[Path], bool] = lambda _: False,
+) -> str:
+    """`barred` tells the files under a directory that rules keep it from."""
     try:
         pattern = regex.compile(tool.pattern)
     except (regex.error, RecursionError, OverflowError) as error:
@@ -53,10 +61,13 @@ def search(tool: Search, paths: Paths, stopped: threading.Event) -> str:
     is_tree = start.is_dir()
     files = _files(start, tool.glob, paths) if is_tree else iter([paths.regular(tool.path)])
     found: list[str] = []
-    skipped = 0
+    skipped = withheld = 0
     for path in itertools.takewhile(lambda _: not stopped.is_set(), files):
+        if is_tree and barred(path):
+            withheld += 1
+            continue
         try:
-            for number, text in _matches(path, pattern, stopped):
+            for number, text in _matches(path, paths, pattern, stopped):
                 if len(found) == MOST_MATCHES:
                     return "\n".join([*found, f"[Over {MOST_MATCHES} matches. Narrow the search.]"])
                 found.append(f"{paths.shown(path)}:{number}: {text}")
@@ -67,6 +78,7 @@ def search(tool: Search, paths: Paths, stopped: threading.Event) -> str:
                 raise
             skipped += 1
     note = f"\n[Skipped {counted(skipped, 'binary or unreadable file')}.]" if skipped else ""
+    note += f"\n[Skipped {counted(withheld, 'file')} that rules restrict.]" if withheld else ""
     return ("\n".join(found) or "No matches.") + note
 
 
@@ -76,15 +88,16 @@ def _files(start: Path, glob: str | None, paths: Paths) -> Iterator[Path]:
     for name, status in walk(start):
         path = start / name
         names = (name, path.name, paths.shown(path))
-        if stat.S_ISREG(status.st_mode) and any(fnmatch(n, g) for n in names for g in globs):
+        wanted = stat.S_ISREG(status.st_mode) and any(fnmatch(n, g) for n in names for g in globs)
+        if wanted and paths.is_visible(path):
             yield path
 
 
 def _matches(
-    path: Path, pattern: "regex.Pattern[str]", stopped: threading.Event
+    path: Path, paths: Paths, pattern: "regex.Pattern[str]", stopped: threading.Event
 ) -> Iterator[tuple[int, str]]:
     matched, before = 0, ""
-    for number, piece, is_rest in _pieces(path, stopped):
+    for number, piece, is_rest in _pieces(path, paths, stopped):
         line = (before[-MATCH_CHARACTERS:] if is_rest else "") + piece.rstrip("\r\n")
         before = piece
         if number != matched and (match := pattern.search(line, timeout=MATCH_SECONDS)):
@@ -94,13 +107,24 @@ def _matches(
             yield number, "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
 
 
-def _pieces(path: Path, stopped: threading.Event) -> Iterator[tuple[int, str, bool]]:
-    """Numbered lines. A long one comes in pieces, of which all but the first are its rest."""
-    number, is_rest = 0, False
-    with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+def _pieces(path: Path, paths: Paths, stopped: threading.Event) -> Iterator[tuple[int, str, bool]]:
+    """Numbered lines. A long one comes in pieces, of which all but the first are its rest.
+
+    They are masked before anything is cut or searched, so no part of a secret is given away.
+    """
+    number, is_rest, mask = 0, False, known.mask()
+    stream = MaskedStream()
+    with open(
+        path, encoding="utf-8-sig", errors="replace", newline="\n", opener=paths.opener
+    ) as file:
         while not stopped.is_set() and (piece := file.readline(READ_CHARACTERS)):
             if "\0" in piece:
                 raise NotTextError(f"{path.name} is binary, or is not in UTF-8. Use the shell.")
             number += not is_rest
-            yield number, piece, is_rest
+            goes_on = len(piece) == READ_CHARACTERS and not piece.endswith("\n")
+            if mask and (is_rest or goes_on):
+                shown = stream.feed(mask, piece) + ("" if goes_on else stream.flush(mask))
+            else:
+                shown = mask.text(piece) if mask else piece
+            yield number, shown, is_rest
             is_rest = not piece.endswith("\n")

@@ -6,7 +6,7 @@ import os
 import select
 import signal
 import time
-from asyncio.subprocess import DEVNULL, PIPE, Process
+from asyncio.subprocess import PIPE, Process
 from pathlib import Path
 
 from agcon.model import events as ev
@@ -17,6 +17,8 @@ from agcon.runtimes import processes
 from agcon.runtimes.builtin.tools import output
 from agcon.runtimes.builtin.tools.catalog import Shell
 from agcon.runtimes.interface import Turn
+from agcon.runtimes.sandbox.bubblewrap import Sandbox
+from agcon.runtimes.secrets.scribe import start_scribe
 
 MOST_OUTPUT_BYTES = 2 * 2**30
 """The event log is on the same disk."""
@@ -25,14 +27,21 @@ DRAIN_POLLS = 10
 
 # The process exists, so its pid can be recorded, but it waits for a line before it runs anything.
 # If we die first, it reads the end of the pipe and exits.
-_GATE = 'read -r _ && exec "$0" -c "$1" </dev/null'
+_GATE = 'read -r _ && exec "$@" </dev/null'
 
 
 async def run_shell(
-    turn: Turn, call: EntryId, tool: Shell, place: Place, environment: Environment
+    turn: Turn,
+    call: EntryId,
+    tool: Shell,
+    place: Place,
+    environment: Environment,
+    sandbox: Sandbox | None = None,
 ) -> ToolResult:
     """Records the start and the result. If cancelled, it leaves the command to the host."""
-    marker = new_entry_id()
+    marker, command = new_entry_id(), [place.shell, "-c", tool.command]
+    if sandbox:
+        command = sandbox.around(command, place.directory)
     path = Path(turn.assignment.output_dir, f"{call}-{marker}.out")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
@@ -40,9 +49,9 @@ async def run_shell(
         reading, writing = os.pipe()
         stack.callback(os.close, reading)
         try:
-            scribe = await _start_scribe(reading, file)
+            scribe = await start_scribe(reading, file)
             child = await asyncio.create_subprocess_exec(
-                *("/bin/sh", "-c", _GATE, place.shell, tool.command),
+                *("/bin/sh", "-c", _GATE, "sh", *command),
                 stdin=PIPE,
                 stdout=writing,
                 stderr=writing,
@@ -72,21 +81,6 @@ async def run_shell(
         with contextlib.suppress(OSError):
             path.unlink()
     return result
-
-
-async def _start_scribe(pipe: int, file: int) -> Process:
-    """A process that copies the output to its file, for as long as anything can write any.
-
-    A command cannot be given the file itself: `echo >/dev/stderr` would open it anew and empty it.
-    """
-    return await asyncio.create_subprocess_exec(
-        *("cat", "-u"),
-        stdin=pipe,
-        stdout=file,
-        stderr=DEVNULL,
-        env={"PATH": os.pathsep.join([os.defpath, *os.get_exec_path()])},
-        start_new_session=True,
-    )
 
 
 async def _follow(

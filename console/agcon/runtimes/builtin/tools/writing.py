@@ -13,6 +13,8 @@ from agcon.model.text import well_formed
 from agcon.model.values import FileDiff, ToolResult
 from agcon.runtimes.builtin.tools.catalog import EditFile, ToolError, WriteFile
 from agcon.runtimes.builtin.tools.paths import Paths
+from agcon.runtimes.sandbox import files
+from agcon.runtimes.secrets import known
 
 EDIT_BYTES = 16 * 2**20
 _BOM = "\ufeff"
@@ -29,9 +31,14 @@ class Plan:
 
 
 def plan(tool: WriteFile | EditFile, paths: Paths) -> Plan:
-    path = paths.resolve(tool.path)
+    path = paths.writable(tool.path)
     before = _content(tool.path, paths) if path.exists() or isinstance(tool, EditFile) else ""
     after = _edited(before, tool) if isinstance(tool, EditFile) else _in_form_of(before, tool)
+    if (mark := known.mask().found_in(before)) and after.count(mark) > before.count(mark):
+        raise ToolError(
+            f"Not written: {mark} only stands for a secret in {tool.path}, and would replace it. "
+            "Use edit_file on the text around it."
+        )
     adapted = isinstance(tool, WriteFile) and after != tool.content
     shown = "[binary content]\n" if "\0" in before else well_formed(before)
     return Plan(
@@ -45,9 +52,12 @@ def plan(tool: WriteFile | EditFile, paths: Paths) -> Plan:
 def write(tool: WriteFile | EditFile, paths: Paths) -> ToolResult:
     planned = plan(tool, paths)
     path, diff = planned.path, planned.diff
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not _replace(path, planned.content):
-        path.write_bytes(planned.content)
+    if paths.layout:
+        files.write(path, planned.content)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not _replace(path, planned.content):
+            path.write_bytes(planned.content)
     output = f"Wrote {diff.path} (+{diff.added} -{diff.removed}).{planned.remark}"
     return ToolResult(outcome="ok", output=output, diffs=(diff,))
 
@@ -60,7 +70,8 @@ def _content(name: str, paths: Paths) -> str:
         raise ToolError(f"{name} is read-only.")
     if status.st_size > EDIT_BYTES:
         raise ToolError(f"{name} is over {EDIT_BYTES // 2**20} MB. Use the shell.")
-    return path.read_bytes().decode(errors="surrogateescape")
+    with open(path, "rb", opener=paths.opener) as file:
+        return file.read().decode(errors="surrogateescape")
 
 
 def _in_form_of(before: str, tool: WriteFile) -> str:
