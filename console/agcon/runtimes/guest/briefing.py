@@ -1,0 +1,38 @@
+"""What the log knows and a worker's own state may not, since a crash can come between them."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from agcon.model.agents import root_of
+from agcon.model.entries import Entry, MessageEntry, ToolEntry
+from agcon.runtimes.interface import Assignment
+
+
+def state_folder(output_dir: str, agent: str) -> Path:
+    """One for each agent in each conversation. No setting has a say in it."""
+    return Path(output_dir).parent / "state" / root_of(agent)
+
+
+def unheard(job: Assignment, history: Sequence[Entry], heard: JsonValue) -> JsonValue:
+    """The messages that this agent was delivered after the one with the id `heard`."""
+    found: list[JsonValue] = []
+    for entry in history:
+        if entry.id == heard:
+            found = []
+        elif (
+            isinstance(entry, MessageEntry)
+            and not entry.inherited
+            and root_of(entry.agent) == root_of(job.agent.id)
+        ):
+            found.append({"id": entry.id, "text": entry.text})
+    return found
+
+
+def results(history: Sequence[Entry], calls: Collection[JsonValue]) -> JsonValue:
+    return {
+        entry.id: entry.result.model_dump(mode="json", include={"outcome", "output"})
+        for entry in history
+        if isinstance(entry, ToolEntry) and entry.result and entry.id in calls
+    }
