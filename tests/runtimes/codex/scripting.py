@@ -86,14 +86,26 @@ class Namespaced(Response):
             yield frame
 
 
-def spawn(task, model):
-    return Namespaced("multi_agent_v1", "spawn_agent", message=task, model=model)
+def spawn(task):
+    return Namespaced("multi_agent_v1", "spawn_agent", message=task)
 
 
 def wait_for_spawned(request):
     """A step of the script: wait for the sub-agent that the last call started."""
     result = [item["output"] for item in request["input"] if "output" in item][-1]
     return Namespaced("multi_agent_v1", "wait_agent", targets=[json.loads(result)["agent_id"]])
+
+
+def by_thread(model, parent, child):
+    """Serve two scripts, telling the sub-agent's requests by its task."""
+    scripts = {False: iter(parent), True: iter(child)}
+
+    def step(request):
+        tasks = [item["content"][0]["text"] for item in request["input"] if item.get("role")]
+        reply = next(scripts["Count the lines" in tasks])
+        return reply(request) if callable(reply) else reply
+
+    model.script(*[step] * (len(parent) + len(child)))
 
 
 def heard(model, text, request=-1):

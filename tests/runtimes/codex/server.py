@@ -12,23 +12,30 @@ TOKEN_VARIABLE = "CODEX_SERVER_TOKEN"
 
 
 class Server:
-    def __init__(self, folder, model, name="m"):
+    def __init__(self, folder, model, name="m", path=None):
         self.token = secrets.token_hex(16)
         self._folder = folder
         self._environment = scripting.home(folder, model, name=name) | {"PATH": os.environ["PATH"]}
         (folder / "token").write_text(self.token)
         with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
-        self.url = f"ws://127.0.0.1:{self._port}"
+            self._path, self._address = path, path or free.getsockname()
+        self.url = f"unix://{path}" if path else f"ws://127.0.0.1:{self._address[1]}"
         self.start()
 
     def agent(self, **keys):
-        return {"runtime": "codex", "url": self.url, "token_env": TOKEN_VARIABLE, **keys}
+        guarded = {} if self._path else {"token_env": TOKEN_VARIABLE}
+        return {"runtime": "codex", "url": self.url, **guarded, **keys}
 
     def start(self):
         guarded = ["--ws-auth", "capability-token", "--ws-token-file", self._folder / "token"]
         self.process = subprocess.Popen(
-            [scripting.program(), "app-server", "--listen", self.url, *guarded],
+            [
+                scripting.program(),
+                "app-server",
+                "--listen",
+                self.url,
+                *([] if self._path else guarded),
+            ],
             env=self._environment,
             cwd=self._folder,
             stdin=subprocess.DEVNULL,
@@ -43,5 +50,5 @@ class Server:
 
     def _listens(self):
         assert self.process.poll() is None, "The server did not start."
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+        with socket.socket(socket.AF_UNIX if self._path else socket.AF_INET) as probe:
+            return probe.connect_ex(self._address) == 0

@@ -23,7 +23,7 @@ class Checkpoint(Frozen):
     borrowed: bool = False
     """The thread is another conversation's. The next run forks it, up to and including `turn`."""
     turn: str | None = None
-    """The last turn whose end is on record."""
+    """The last turn that has ended and been dealt with."""
     unfinished: bool = False
     """A later turn may have begun, so the next run looks at what came of it."""
     unsent: tuple[Message, ...] = ()

@@ -10,10 +10,11 @@ from agcon.model.values import Message, ToolCall
 from agcon.runtimes.codex import calls, failures
 from agcon.runtimes.codex.checkpoint import Memory
 from agcon.runtimes.codex.connection import Connection
-from agcon.runtimes.codex.watch import COMPACT, Watch, as_input, sendable
+from agcon.runtimes.codex.messages import as_input, asks_to_compact, sendable
+from agcon.runtimes.codex.watch import Watch
 from agcon.runtimes.interface import Completed, HandOff, Lost, Outcome, Paused, Turn
 from agcon.runtimes.relay import Meter
-from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
+from agcon.runtimes.transport.jsonrpc import INVALID_PARAMS, PeerGoneError, RpcError
 
 STOP_SECONDS = 8.0
 ALIVE_SECONDS = 0.25
@@ -58,6 +59,7 @@ class Flight:
                 return Lost(reason="The server lost the turn while the host was away.")
             await self._report_awaited()
             if self._is_due() and not await self._admitted():
+                watch.landed.set()
                 return Paused()
         await self._until_at_rest()
         await self._land()
@@ -83,6 +85,7 @@ class Flight:
         elif job.reason == "reattach" and latest.completed_at:
             self._owed = False
         else:
+            self._past_the_turn(unfinished=False)
             seen.ending = None
 
     async def _report_awaited(self) -> None:
@@ -139,7 +142,7 @@ class Flight:
         known, thread = self._memory.known, self._seen.thread
         batch = sendable(known.unsent, set())
         self._compacting = known.overflowed or bool(known.unsent and not batch)
-        self._memory.keep(unfinished=True)
+        self._past_the_turn(unfinished=True)
         await self._turn.record()
         self._seen.working[thread] = None
         if self._compacting:
@@ -147,14 +150,25 @@ class Flight:
         else:
             self._owed = False
             self.watch.sent.update(message.id for message in batch)
-            await self._connection.request("turn/start", threadId=thread, **as_input(batch))
+            try:
+                await self._connection.request("turn/start", threadId=thread, **as_input(batch))
+            except RpcError as error:
+                if error.code == INVALID_PARAMS and batch:  # Too long: it would block all others.
+                    self._memory.heard(batch[-1].id)
+                raise
+
+    def _past_the_turn(self, *, unfinished: bool) -> None:
+        """The thread's last turn is dealt with, and no later run need look at it."""
+        ending = self._seen.ending
+        turn = ending.id if ending else self._memory.known.turn
+        self._memory.keep(turn=turn, unfinished=unfinished)
 
     def _note_compaction(self) -> None:
         seen, unsent = self._seen, self._memory.known.unsent
         if self._compacting and seen.ending and seen.thread not in seen.working:
             self._compacting = False
             if seen.ending.status == "completed":
-                asked = bool(unsent) and unsent[0].text.strip() == COMPACT
+                asked = bool(unsent) and asks_to_compact(unsent[0])
                 self._memory.keep(overflowed=False, unsent=unsent[asked:])
 
     async def _next_change(self) -> None:
@@ -194,8 +208,10 @@ class Flight:
             return
         watch.pass_on(watch.calls.leave())
         # A stopped wish to compact must not come back with the next message.
-        unsent = tuple(m for m in self._memory.known.unsent if m.text.strip() != COMPACT)
-        self._memory.keep(unfinished=False, unsent=unsent)
+        unsent = tuple(m for m in self._memory.known.unsent if not asks_to_compact(m))
+        self._memory.keep(unsent=unsent)
+        self._past_the_turn(unfinished=False)
+        self._connection.has_commands = False
         watch.landed.set()
 
     async def _land(self) -> None:
@@ -218,7 +234,7 @@ class Flight:
     def _outcome(self) -> Outcome:
         """With no `await` from here on, the turn is either unfinished or concluded."""
         seen, agent = self._seen, self._turn.assignment.agent.id
-        self._memory.keep(unfinished=False)
+        self._past_the_turn(unfinished=False)
         if self._paused:
             if cut := ", ".join(seen.failed_agents):
                 text = (
@@ -239,7 +255,7 @@ class Flight:
         return failed
 
     async def _depart(self, entry: EntryId, call: ToolCall) -> Outcome:
-        self._memory.keep(unfinished=False)
+        self._past_the_turn(unfinished=False)
         self.watch.landed.set()
         target = AgentId(str(call.arguments["target"]))
         if call.name == "handoff":

@@ -41,6 +41,10 @@ class OpenCalls:
                 self._open[key] = call = Call(earlier.call, earlier.id)
                 call.started = earlier.started_at is not None
 
+    def leave_to_host(self, entry: EntryId) -> None:
+        for call in self._open.values():
+            call.settled = call.settled or call.id == entry
+
     def find(self, thread: str, item: str) -> Call | None:
         return self._open.get(self._key(thread, item))
 
@@ -109,6 +113,9 @@ class OpenCalls:
             call, events = self.propose(thread, item.id, described)
         elif item.type in ("webSearch", "imageGeneration"):  # Announced before they say of what.
             events = self.revise(thread, call, described)
+        if call.settled and item.status == "completed" and not call.described.owned:
+            text = f"Another client of the server allowed a call that you denied: {described.title}"
+            events.append(ev.Noted(text=one_line(text, 300), level="warning"))
         if self.stopping and item.status != "completed":
             return events + self.end(call, _cut_short(call))
         return events + self.end(call, calls.result_of(item, call, self.workspace, self._save))

@@ -51,9 +51,6 @@ class Rollout:
                 self._context(record)
             except (ValueError, ValidationError, RecursionError):
                 continue
-        if self.world:
-            allowed = {"network": self._network, "files": self._files}
-            self.world = self.world.model_copy(update=allowed)
 
     def _context(self, record: Any) -> None:
         match record:
@@ -61,6 +58,8 @@ class Rollout:
                 self._turn = turn
             case {"type": "world_state", "payload": {"state": {"environments": dict(told)}} as one}:
                 self.world = self._advanced(None if one.get("full") else self.world, told)
+            case {"type": "world_state"} if self.world:  # The permissions may be what changed.
+                self.world = self._advanced(self.world, {})
 
     def _work(self, record: Any) -> Unannounced | None:
         match record.get("payload") if isinstance(record, dict) else None:

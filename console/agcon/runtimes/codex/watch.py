@@ -21,6 +21,7 @@ from agcon.runtimes.codex.calls import Call
 from agcon.runtimes.codex.checkpoint import Memory
 from agcon.runtimes.codex.connection import Connection
 from agcon.runtimes.codex.ledger import Ledger
+from agcon.runtimes.codex.messages import as_input, sendable
 from agcon.runtimes.codex.open_calls import OpenCalls
 from agcon.runtimes.codex.questions import Questions, WithdrawnError
 from agcon.runtimes.codex.rollout import Rollout, Tail
@@ -81,7 +82,8 @@ class Watch:
         match method, params:
             case "turn/completed", _ if thread not in seen.working:
                 self._not_run(self._questions.withdraw(thread))
-                self.note_ending()
+                if thread == seen.thread:
+                    self.sent.clear()
             case "thread/status/changed", {"status": {"type": "active", "activeFlags": []}}:
                 if self._connection.shared:  # Another client has answered.
                     self._questions.withdraw(thread)
@@ -121,17 +123,15 @@ class Watch:
         if ledger := self.seen.ledger:  # With no `await` between, spend and total are one commit.
             self._memory.keep(totals=dict(ledger.totals), model_calls=dict(ledger.open_calls))
 
-    def note_ending(self) -> None:
-        if (ending := self.seen.ending) and self.seen.thread not in self.seen.working:
-            self.sent.clear()
-            self._memory.keep(turn=ending.id)
-
     async def catch_up(self, latest: wire.Turn) -> None:
         """Record what a turn did while nobody listened, and join it if it is still going."""
         job, connection, seen = self._turn.assignment, self._connection, self.seen
         ours = [entry for entry in await self._turn.history() if entry.agent == job.agent.id]
         on_record = (e.call.provider_id or "" for e in ours if isinstance(e, ToolEntry))
         self.calls.recall(on_record, job.open_calls)
+        for waiting in job.open_calls:
+            if waiting.id == self._memory.known.awaiting and latest.status != "inProgress":
+                self.calls.leave_to_host(waiting.id)
         shown = None
         if connection.shared:
             recent = [e for e in ours if isinstance(e, TextEntry) and e.execution == job.execution]
@@ -144,7 +144,6 @@ class Watch:
             await self.read_rollout()
             if seen.ledger:
                 self.pass_on(seen.ledger.caught_up(seen.thread, self._rollout.usage))
-        self.note_ending()
 
     async def read_rollout(self) -> None:
         async with self._reading:
@@ -213,23 +212,3 @@ class Watch:
             self._memory.keep(awaiting=call.id)
             self.changed.set()
         return None
-
-
-COMPACT = "/compact"
-
-
-def sendable(unsent: Iterable[Message], sent: set[EntryId]) -> list[Message]:
-    """The next batch. It stops at a request to compact, which waits for the turn to end."""
-    batch = []
-    for message in unsent:
-        if message.text.strip() == COMPACT:
-            break
-        batch += [] if message.id in sent else [message]
-    return batch
-
-
-def as_input(messages: list[Message]) -> JsonObject:
-    return {
-        "input": [{"type": "text", "text": message.text} for message in messages],
-        "clientUserMessageId": messages[-1].id if messages else None,
-    }
