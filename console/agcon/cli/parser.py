@@ -75,6 +75,7 @@ def build() -> Parser:
     commands = _Group(parser, required=False)
     commands.add("demo", "console:demo", "Open the console on an example incident")
     _add_work(commands)
+    _add_elsewhere(commands)
     _add_repairs(commands)
     _add_reports(commands)
     _add_files(commands)
@@ -121,6 +122,25 @@ def _add_work(commands: _Group) -> None:
     commands.change("stop", "Stop the turn and its commands", "conversation", waits=False)
 
 
+def _add_elsewhere(commands: _Group) -> None:
+    text = "List conversations that started in another program"
+    listing = commands.add("elsewhere", "elsewhere:elsewhere", text)
+    listing.add_argument("--limit", type=int, default=50, metavar="N", help="default: 50")
+    listing.add_argument("--all", action="store_true", help="however many there are")
+    follow = commands.add("follow", "elsewhere:follow", "Watch one of them, read-only", "key")
+    follow.add_argument("--detach", action="store_true", help="only print its summary")
+    follow.add_argument("--stay", dest="follow", action="store_true", help="past the turn's end")
+    _timeout(follow)
+    adopt = commands.add("adopt", "elsewhere:adopt", "Take one of them over", "key")
+    adopt.add_argument(
+        "--workspace", metavar="DIR", default=argparse.SUPPRESS, help="default: its own"
+    )
+    adopt.add_argument("--force", action="store_true", help="even if it may still be running")
+    adopt.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
+    for parser in (listing, follow, adopt):
+        parser.add_argument("--agent", metavar="ID", default=argparse.SUPPRESS)
+
+
 def _add_repairs(commands: _Group) -> None:
     fork = commands.change("fork", "Copy a conversation", "conversation", waits=False)
     _entry(fork, "the last entry to keep")
@@ -153,7 +173,11 @@ def _add_reports(commands: _Group) -> None:
     export.add_argument("--format", choices=["md", "jsonl", "otlp"])
     export.add_argument("--content", action="store_true", help="for otlp: add prompts and results")
     _add_figures(commands)
-    commands.add("agents", "reports:agents", "List agents, and whether each is ready")
+    agents = commands.add("agents", "reports:agents", "List agents, or show what one can do")
+    agents.add_argument("id", metavar="ID", nargs="?")
+    agents.add_argument(
+        "--workspace", metavar="DIR", default=argparse.SUPPRESS, help="default: this directory"
+    )
     commands.add("doctor", "hosting:doctor", "Check the host, the settings and each agent")
 
 

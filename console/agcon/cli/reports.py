@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from agcon.cli.changes import workspace_of
 from agcon.cli.connection import call
 from agcon.cli.printing import (
     age,
@@ -56,6 +57,8 @@ async def inbox(args: Namespace) -> int:
 
 
 async def agents(args: Namespace) -> int:
+    if args.id is not None:
+        return await _abilities(args)
     found = (await call(c.ListAgents())).agents
     if args.json:
         print_json(found)
@@ -71,6 +74,22 @@ async def agents(args: Namespace) -> int:
         for one in found
     )
     print_table(("ID", "RUNTIME", "MODEL", "HANDOFFS", "STATUS"), rows, "No agents.")
+    return 0
+
+
+async def _abilities(args: Namespace) -> int:
+    found = await call(c.DescribeAgent(agent=args.id, workspace=workspace_of(args)))
+    if args.json:
+        print_json(found)
+        return 0
+    print(one_line(f"{found.agent} ({found.name}): {found.runtime} {found.model or ''}"))
+    print(one_line(found.problem or "ready", 2_000))
+    for section in found.sections:
+        print(f"\n{section.title}")
+        if section.rows:
+            print_table([column.upper() for column in section.columns], section.rows, "")
+        if section.note:
+            print(one_line(section.note, 2_000))
     return 0
 
 

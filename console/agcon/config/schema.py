@@ -10,6 +10,7 @@ from agcon.model.days import known_zone
 from agcon.model.rules import Rules
 from agcon.model.secrets import SecretName, SecretSource
 from agcon.model.usage import NOT_A_SWITCH, Caps, Count, Money
+from agcon.runtimes.tools.declared import Declarations
 
 Seconds = Annotated[float, NOT_A_SWITCH, Field(gt=0, allow_inf_nan=False)]
 
@@ -25,6 +26,8 @@ class AgentKeys(Table):
     name: str | None = None
     approval: Literal["ask", "auto"] = "ask"
     rules: Rules = Field(default_factory=Rules)
+    tools: tuple[object, ...] | None = None
+    skills: tuple[Annotated[str, Field(min_length=1)], ...] = ()
     handoffs: tuple[AgentId, ...] = ()
     handoff_approval: Literal["ask", "auto"] | None = None
     budget: Caps = Field(default_factory=Caps)
@@ -66,7 +69,7 @@ class OtlpKeys(Table):
     timeout_s: Seconds = Field(default=10, le=600)
 
 
-class FileKeys(Table):
+class FileKeys(Table, Declarations):
     default_agent: AgentId | None = None
     agents: dict[AgentId, dict[str, Any]] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)

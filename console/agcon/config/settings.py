@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from agcon.config import tools
 from agcon.config.discovery import DEMO_PRICES, demo_agents, found_agents
 from agcon.config.problems import checked, not_toml, problem
 from agcon.config.schema import AgentKeys, FileKeys, HostKeys, Price
@@ -15,6 +16,7 @@ from agcon.model.base import AgentId, Environment, JsonObject
 from agcon.model.errors import NotFoundError, SettingsError, nearest, suggest
 from agcon.model.secrets import SecretSource
 from agcon.runtimes.registry import Registry
+from agcon.runtimes.tools.declared import Declarations
 
 _AGENT_ID = re.compile(r"\w[\w.-]*")
 
@@ -30,6 +32,7 @@ class Settings:
     from_file: frozenset[AgentId]
     of_demo: frozenset[AgentId]
     secrets: Mapping[str, SecretSource]
+    declared: Declarations
 
     def agent(self, wanted: AgentId | None) -> Agent:
         chosen = wanted or self.default_agent
@@ -77,6 +80,7 @@ class SettingsFile:
             frozenset(defined),
             frozenset(demo),
             keys.secrets,
+            keys,
         )
 
     def keys(self) -> FileKeys:
@@ -106,7 +110,12 @@ class SettingsFile:
                 keys = checked(FileKeys, tomllib.loads(text))
             except (tomllib.TOMLDecodeError, RecursionError) as error:
                 raise not_toml(text, str(error)) from None
-            self._parsed = text, keys, self._agents(keys.agents)
+            tools.require_valid_names(keys)
+            agents = {
+                agent.id: tools.equipped(agent, self._runtimes.get(agent.runtime), keys)
+                for agent in self._agents(keys.agents).values()
+            }
+            self._parsed = text, keys, agents
         return self._parsed[1:]
 
     def _agents(self, tables: Mapping[AgentId, JsonObject]) -> dict[AgentId, Agent]:
@@ -127,7 +136,8 @@ class SettingsFile:
         rest = {name: value for name, value in table.items() if name not in shared}
         settings = checked(runtime.settings, rest, key, also=AgentKeys.model_fields)
         defined = Agent(
-            **keys.model_dump(exclude={"name", "handoff_approval"}),
+            **keys.model_dump(exclude={"name", "handoff_approval", "tools"}),
+            tools=tools.references(key, keys.tools),
             id=agent,
             name=keys.name or agent,
             handoff_approval=keys.handoff_approval or keys.approval,

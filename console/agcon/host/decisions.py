@@ -223,7 +223,7 @@ async def _of_unknown_outcome(live: Live, item: Item, decision: Decision) -> lis
         decision.text or f"The operator says that this call {'succeeded' if done else 'failed'}."
     )
     events = _verdict(item, "ok" if done else "error", words)
-    if not call.call.owned:
+    if call.call.lent or not call.call.owned:
         what = f"{item.tool} {json.dumps(item.arguments, ensure_ascii=False)}"
         ending = "did complete, so do not run it again" if done else "failed"
         events.append(loose_ends.note(f"Your interrupted call {what} {ending}. {words}"))

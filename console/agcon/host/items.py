@@ -21,7 +21,7 @@ LONGEST_WAIT_SECONDS = 31 * 86_400
 def approval(state: Conversation, ask: Approval, can: Capabilities, *, held: bool) -> ItemOpened:
     call = state.turn.calls[ask.call]
     actions: list[Action] = ["allow", "always", "deny"]
-    if can.edits_arguments:
+    if can.edits_arguments or call.call.lent:
         actions.append("edit")
     return _item(state, "approval", _name(call), actions, diff=ask.diff, held=held, **_about(call))
 

@@ -64,7 +64,7 @@ def lose(
         if _may_have_run(state, call) and not call.call.read_only:
             events.append(items.unknown_outcome(state, call, why, alive=call.id in alive))
             unknown = True
-        elif not call.call.owned:
+        elif not call.call.owned or (call.call.lent and call.started_at is None):
             events.append(_abandoned(state, call, why))
     if not unknown:
         events.append(items.interrupted(state, why, warning))

@@ -15,6 +15,7 @@ from agcon.model.usage import Caps, Tokens
 from agcon.runtimes.interface import Runtime, Target
 from agcon.runtimes.registry import Registry
 from agcon.runtimes.secrets import keyring
+from agcon.runtimes.tools.resolver import Resolver
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class Roster:
     def __init__(self, home: Home) -> None:
         self.runtimes = Registry()
         self.keyring = keyring.Keyring()
+        self.resolver = Resolver()
         self.file = SettingsFile(home.settings, self.runtimes)
 
     def bind(

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agcon.home import Home
-from agcon.host import policy, secrecy
+from agcon.host import equipping, policy, secrecy
 from agcon.host.feed import Feed
 from agcon.host.journal import Live
-from agcon.host.roster import Roster
+from agcon.host.roster import Binding, Roster
 from agcon.host.turn import HostTurn, StartChild
 from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.agents import Capabilities
@@ -19,6 +19,7 @@ from agcon.model.base import ConversationId
 from agcon.model.errors import AgconError
 from agcon.model.events import Noted
 from agcon.runtimes.interface import Assignment, Failed, Lost, Outcome, Paused
+from agcon.runtimes.tools.toolbox import Toolbox
 
 Reason = Literal["start", "resume", "reattach"]
 Conclude = Callable[[Live, Outcome, Capabilities], Awaitable[None]]
@@ -142,6 +143,13 @@ class Runs:
             binding.agent, binding.settings.secrets, binding.environment
         )
         await binding.runtime.furnish(state.workspace)
+        async with equipping.toolbox(
+            self._home, self._roster, binding, live.id, state.workspace.path, secrets
+        ) as toolbox:
+            return await self._work(run, reason, binding, toolbox)
+
+    async def _work(self, run: _Run, reason: Reason, binding: Binding, toolbox: Toolbox) -> Outcome:
+        live, state = run.live, run.live.state
         assignment = Assignment(
             conversation=live.id,
             execution=state.turn.id,
@@ -152,17 +160,22 @@ class Runs:
             output_dir=str(self._home.conversation_dir(live.id) / "output"),
             environment=secrecy.environment_for(self._roster, binding),
             key_variables=self._roster.key_variables(binding.environment),
-            secrets=secrets,
+            secrets=toolbox.scope.secrets,
+            tools=tuple(toolbox.specs.values()),
+            own_tools=frozenset(spec.name for spec in toolbox.own),
+            guidance=toolbox.guidance.instructions,
             private_paths=secrecy.private_paths(self._home, binding),
             checkpoint=state.checkpoint,
-            open_calls=tuple(call.model_copy() for call in state.open_calls),
+            open_calls=tuple(call.model_copy() for call in state.open_calls if not call.call.lent),
         )
         async with self._workspaces.tracking(live, assignment.workspace) as tracker:
-            run.turn = HostTurn(live, binding, assignment, self._feed, self._start_child, tracker)
-            cautions = policy.cautions(binding.agent, binding.can)
+            turn = run.turn = HostTurn(
+                live, binding, assignment, self._feed, self._start_child, tracker, toolbox
+            )
+            cautions = [*policy.cautions(binding.agent, binding.can), *toolbox.guidance.warnings]
             for caution in (*binding.runtime.cautions(binding.agent), *cautions):
                 run.turn.report(Noted(text=caution, level="warning", once=True))
-            outcome = await binding.runtime.run(run.turn)
+            outcome = await turn.tools.around(lambda: binding.runtime.run(turn))
         if isinstance(outcome, Paused) and not run.turn.has_cause_to_pause:
             return Failed(message="The runtime paused with nothing to wait for.")
         return outcome

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Sequence
@@ -9,10 +10,11 @@ from collections.abc import Sequence
 from agcon import __version__
 from agcon.config.schema import HostKeys
 from agcon.home import Home
-from agcon.host import secrecy
+from agcon.host import abilities, secrecy
 from agcon.host.changes import Changes
 from agcon.host.collector import Collector
 from agcon.host.decisions import Decisions
+from agcon.host.elsewhere import Elsewhere
 from agcon.host.executions import Executions
 from agcon.host.feed import Feed
 from agcon.host.imports import Imports
@@ -50,8 +52,14 @@ class Service:
         operations = Operations(self._roster, executions, workspaces)
         decisions = Decisions(self._roster, executions, operations)
         imports = Imports(home, self._roster, executions, workspaces)
-        self.changes = Changes(self.journal, self._roster, operations, decisions, imports)
+        self.elsewhere = Elsewhere(
+            home, self.journal, self._roster, executions, workspaces, self.feed
+        )
+        self.changes = Changes(
+            self.journal, self._roster, operations, decisions, imports, self.elsewhere
+        )
         self.queries = Queries(self.journal, self._roster, executions, workspaces, self.feed)
+        self.describe = functools.partial(abilities.describe, home, self._roster)
         self.traces = Traces(home.database, self._roster)
         self.accounts = Accounts(home.database, self.journal, self._roster)
         self._collector = Collector(self._roster.file, self.journal, self.traces)
@@ -120,9 +128,10 @@ class Service:
     async def wind_down(self) -> None:
         """Let go of running work, for the next host to reattach to or to mark pending."""
         await self.changes.finish()
+        await self.elsewhere.mirrors.close()
         while running := self._executions.runs.all():
             await asyncio.gather(*(self._let_go(live) for live in running))
-        await self._roster.runtimes.close()
+        await asyncio.gather(self._roster.runtimes.close(), self._roster.resolver.close())
         await self.workspaces.close()
         await self.journal.flushed()
         await self._collector.close()

@@ -17,6 +17,7 @@ from agcon.model.base import ConversationId, Frozen
 from agcon.model.errors import AgconError, UsageError
 from agcon.protocol import commands as c
 from agcon.protocol import frames, results
+from agcon.protocol.elsewhere import ListElsewhere
 from agcon.protocol.files import FileQuery, ReadOutput, SearchOutput
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.traces import TraceQuery
@@ -119,13 +120,21 @@ class Session:
             return await service.workspaces.answer(live, command)
         if isinstance(command, SpendingQuery):
             return await service.accounts.answer(command, caller)
+        if isinstance(command, c.Show | c.Wait):
+            await service.elsewhere.mirrors.attend(
+                await service.journal.load(command.conversation, caller)
+            )
         match command:
+            case ListElsewhere():
+                return await service.elsewhere.listing(command, caller)
             case c.Watch():
                 service.feed.watchers.add(self)
             case c.Follow():
-                return await self._follow(command)
+                return await self._follow(command, caller)
             case c.Unfollow():
                 self._unfollow(command.conversation)
+            case c.DescribeAgent():
+                return await service.describe(command, caller.environment)
             case c.Status():
                 return service.status()
             case c.Shutdown():
@@ -134,12 +143,13 @@ class Session:
                 return await service.queries.answer(command, caller)
         return results.Done()
 
-    async def _follow(self, command: c.Follow) -> results.Cursor:
+    async def _follow(self, command: c.Follow, caller: Caller) -> results.Cursor:
         """Send what the client missed, then what was held back meanwhile, then all as it comes."""
         service, conversation = self._service, command.conversation
-        live = await service.journal.load(conversation)
+        live = await service.journal.load(conversation, caller)
         held: list[frames.Appended] = []
         self._listen(conversation, held.append)
+        await service.elsewhere.mirrors.attend(live)
         cursor = await service.queries.save_text(live)
         after = cursor if command.after is None else command.after
         while missed := await service.journal.reader.run(

@@ -11,6 +11,7 @@ from agcon.host.prices import believable
 from agcon.host.roster import Binding
 from agcon.host.silence import Silence
 from agcon.host.streaming import TextStream
+from agcon.host.tool_runs import ToolRuns
 from agcon.host.workspace.tracking import Tracker
 from agcon.model import events as ev
 from agcon.model.base import AgentId, EntryId, storable
@@ -20,10 +21,11 @@ from agcon.model.history import visible_history
 from agcon.model.inbox import Decision
 from agcon.model.secrets import masked
 from agcon.model.text import well_formed
-from agcon.model.values import Channel, ContextFill, Message
+from agcon.model.values import Channel, ContextFill, Message, ToolResult
 from agcon.runtimes.interface import Approval, Ask, Assignment
 from agcon.runtimes.ruling import Ruling
 from agcon.runtimes.secrets import known
+from agcon.runtimes.tools.toolbox import Toolbox
 from agcon.store import log
 from agcon.store.spill import spilled
 
@@ -44,11 +46,13 @@ class HostTurn:
         feed: Feed,
         start_child: StartChild,
         tracker: Tracker,
+        toolbox: Toolbox,
     ) -> None:
         self.assignment = assignment
         self.stopping = False
         self.binding = binding
         self.ruling = Ruling.within(assignment)
+        self.tools = ToolRuns(live, self, toolbox)
         self.text = TextStream(live, feed)
         self.silence = Silence(live, binding, feed)
         self.has_cause_to_pause = bool(live.state.awaited_children)
@@ -107,7 +111,7 @@ class HostTurn:
             self._mail.clear()
             await self._mail.wait()
         self._require_running()
-        messages = list(self._live.state.queue)
+        messages = [masked(message, known.mask()) for message in self._live.state.queue]
         self._live.commit(*(ev.MessageDelivered(**message.model_dump()) for message in messages))
         if not wait:  # A waiter is cancelled as its turn ends, which must not lose them.
             await self._live.journal.flushed()
@@ -153,6 +157,10 @@ class HostTurn:
             self.has_cause_to_pause, decision = True, None
         await self._live.journal.flushed()
         return decision
+
+    async def run_tool(self, call: EntryId) -> ToolResult:
+        self._require_running()
+        return await self.tools.run(call)
 
     async def delegate(self, call: EntryId, target: AgentId, task: str) -> None:
         self._require_running()
@@ -231,7 +239,8 @@ class HostTurn:
     async def _hold_to_rules(self, start: ev.ToolStarted) -> None:
         """For a runtime that starts a restricted call without asking. Raises unless it may run."""
         call = self._live.state.turn.calls.get(start.id)
-        if call and call.call.owned and not call.cleared and self.ruling.restrict(call.call):
+        verdict = self.ruling.of(call.call) if call and call.call.owned else None
+        if call and verdict and verdict.effect in (("deny",) if call.cleared else ("deny", "ask")):
             decision = await self.ask(Approval(call=call.id))
             if decision.action == "deny" or decision.arguments is not None:
                 why = decision.text or "It was not approved as it stands."

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from agcon.model.base import AgentId, Frozen, JsonObject
 from agcon.model.rules import Rules
+from agcon.model.tools import Reference
 from agcon.model.usage import CapName, Caps
 
 _TIMED: frozenset[CapName] = frozenset({"working_time"})
@@ -27,6 +28,10 @@ class Capabilities(Frozen):
     reads_history: bool = False
     """Builds each request from agcon's log, so repairs apply and a handoff carries it all."""
     proposes_handoffs: bool = False
+    takes_tools: bool = False
+    """Offers `Assignment.tools` to its model. Otherwise `tools` and `skills` are refused."""
+    takes_guidance: bool = False
+    """Is given the workspace's `AGENTS.md` and skills. Other runtimes may find them themselves."""
     switches_model: bool = False
     """Has a `model` setting that can be replaced in mid-conversation."""
     gates_model_calls: bool = False
@@ -38,6 +43,8 @@ class Capabilities(Frozen):
     """Works only in a directory made for the conversation, whichever one the caller names."""
     imports: frozenset[str] = frozenset()
     """The formats of saved runs that `agcon import` can give it."""
+    lists_elsewhere: bool = False
+    """Finds conversations that agcon did not start, to follow and to adopt."""
     resume_warning: str | None = None
     """Shown before a resume, where the runtime cannot promise that nothing runs twice."""
     notice: str | None = None
@@ -55,6 +62,9 @@ class Agent(Frozen):
     budget: Caps = Field(default_factory=Caps)
     stall_after_s: float = 300
     max_tool_rounds: int | None = None
+    tools: tuple[Reference, ...] | None = None
+    """None leaves it the runtime's own, and no others."""
+    skills: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     """The names of all that its tools declare. It does not run without them."""
     settings: JsonObject = Field(default_factory=dict)

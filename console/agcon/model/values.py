@@ -54,6 +54,8 @@ class ToolCall(Frozen):
     read_only: bool = False
     owned: bool = False
     """agcon runs it, and records its start first. Otherwise it may start at any moment."""
+    lent: bool = False
+    """It is owned, but its runtime keeps its own history. So a late result goes as a note."""
 
 
 class FileDiff(Frozen):

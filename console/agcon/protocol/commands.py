@@ -10,8 +10,10 @@ from agcon.model.summary import Summary
 from agcon.model.usage import Caps
 from agcon.model.values import Repair
 from agcon.protocol import results
+from agcon.protocol.abilities import DescribeAgent as DescribeAgent
 from agcon.protocol.base import About as About
 from agcon.protocol.base import Returns as Returns
+from agcon.protocol.elsewhere import Adopt, FollowElsewhere, ListElsewhere
 from agcon.protocol.files import FileQuery, ReadOutput, RestoreFile, SearchOutput
 from agcon.protocol.grants import ListGrants, RevokeGrant
 from agcon.protocol.spending import SpendingQuery
@@ -190,6 +192,8 @@ class Shutdown(Frozen, Returns[results.Done]):
 Change = (
     Start
     | Import
+    | FollowElsewhere
+    | Adopt
     | Send
     | Resume
     | Stop
@@ -224,6 +228,8 @@ Command = Annotated[
     | TraceQuery
     | SpendingQuery
     | FileQuery
+    | DescribeAgent
+    | ListElsewhere
     | Watch
     | Follow
     | Unfollow

@@ -16,8 +16,10 @@ from agcon.model.entries import Entry
 from agcon.model.events import Event, RuntimeEvent
 from agcon.model.execution import OpenCall
 from agcon.model.inbox import Decision
-from agcon.model.values import Channel, Message, Workspace
+from agcon.model.tools import ToolSpec
+from agcon.model.values import Channel, Message, ToolResult, Workspace
 from agcon.model.world import World
+from agcon.runtimes.elsewhere import Archive
 
 
 class RuntimeSettings(BaseModel):
@@ -50,6 +52,12 @@ class Assignment(Frozen):
     """The values of `agent.secrets`, by name. Never store them. See `granted`."""
     private_paths: tuple[str, ...] = ()
     """The host's folders and the files of secrets, for a sandbox to hide."""
+    tools: tuple[ToolSpec, ...] = ()
+    """The agent's resolved tools, which the host runs. See `Turn.run_tool`."""
+    own_tools: frozenset[str] | None = None
+    """Those of `Runtime.own_tools` that the agent has. None means all."""
+    guidance: str = ""
+    """The text of the workspace's `AGENTS.md`."""
     checkpoint: JsonObject | None
     open_calls: tuple[OpenCall, ...]
     """Calls from an earlier run of this execution that still need a result."""
@@ -180,6 +188,13 @@ class Turn(Protocol):
         On the next run the call has a result, or is `cleared` among the open calls.
         """
 
+    async def run_tool(self, call: EntryId) -> ToolResult:
+        """Have the host run an approved call to one of `Assignment.tools`, and record its result.
+
+        If its outcome turns out to be unknown, the run is cancelled instead. `tools.lending.lend`
+        also proposes the call and asks about it.
+        """
+
     async def delegate(self, call: EntryId, target: AgentId, task: str) -> None:
         """Start a child, then return `Paused`. The child's answer becomes the call's result."""
 
@@ -222,9 +237,17 @@ class Runtime(ABC):
         """For a format in `imports`. Called on a thread. Raises `UsageError` to refuse it."""
         raise NotImplementedError
 
+    def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
+        """For `lists_elsewhere`. It has to be quick: the archive's methods do the reading."""
+        raise NotImplementedError
+
     def key_variables(self, agent: Agent) -> set[str]:
         """The variables that may hold this agent's key. Built-in commands never inherit them."""
         return set()
+
+    def own_tools(self, agent: Agent) -> Sequence[ToolSpec]:
+        """Tools that it runs itself, if `tools` can choose among them."""
+        return ()
 
     def secrets(self, agent: Agent) -> Iterable[str]:
         """The secrets that its own settings name. They join `Agent.secrets`."""

@@ -9,9 +9,8 @@ import psutil
 import pytest
 
 from agcon.model.values import Process
-from agcon.runtimes import processes
-from agcon.runtimes.builtin.tools import output
-from agcon.runtimes.builtin.tools import shell as shell_tool
+from agcon.runtimes import output, processes
+from agcon.runtimes import running as runner
 from tests.support.model_server import Reply, call, shell
 from tests.support.waiting import eventually
 
@@ -110,7 +109,7 @@ async def test_the_model_reads_spilled_output_without_approval(bench, model):
 
 
 async def test_endless_output_is_ended_before_it_fills_the_disk(bench, monkeypatch):
-    monkeypatch.setattr(shell_tool, "MOST_OUTPUT_BYTES", 1000)
+    monkeypatch.setattr(runner, "MOST_OUTPUT_BYTES", 1000)
 
     (result,) = await bench.use(shell("while :; do seq 1000; sleep 0.01; done"))
 
@@ -135,7 +134,7 @@ async def test_a_command_may_delete_its_own_output_file(bench):
 
 
 async def test_a_time_limit_ends_all_that_the_command_started(bench, monkeypatch):
-    monkeypatch.setattr(shell_tool, "time", clock := SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr(runner, "time", clock := SimpleNamespace(monotonic=lambda: 0))
     running = asyncio.create_task(
         bench.use(shell(f"echo began; {' '.join(ESCAPEES.values())} sleep 600", timeout_s=30))
     )

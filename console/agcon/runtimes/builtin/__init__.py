@@ -2,12 +2,14 @@
 
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import Environment
+from agcon.model.tools import ToolSpec
 from agcon.model.usage import CAP_NAMES
 from agcon.model.values import Workspace
 from agcon.model.world import World
 from agcon.runtimes.builtin import confinement
 from agcon.runtimes.builtin.settings import BuiltinSettings
 from agcon.runtimes.builtin.surroundings import observe
+from agcon.runtimes.builtin.tools import catalog
 from agcon.runtimes.worker.runtime import WorkerRuntime
 
 
@@ -19,6 +21,8 @@ class BuiltinRuntime(WorkerRuntime):
         edits_arguments=True,
         reads_history=True,
         proposes_handoffs=True,
+        takes_tools=True,
+        takes_guidance=True,
         switches_model=True,
         gates_model_calls=True,
         caps=frozenset(CAP_NAMES),
@@ -38,6 +42,10 @@ class BuiltinRuntime(WorkerRuntime):
 
     def secrets(self, agent: Agent) -> tuple[str, ...]:
         return BuiltinSettings.model_validate(agent.settings).shell_secrets
+
+    def own_tools(self, agent: Agent) -> list[ToolSpec]:
+        given = {"secrets": tuple(self.secrets(agent))}
+        return [s.model_copy(update=given) if s.name == "shell" else s for s in catalog.specs()]
 
     def key_variables(self, agent: Agent) -> set[str]:
         return BuiltinSettings.model_validate(agent.settings).key_variables

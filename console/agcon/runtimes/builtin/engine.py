@@ -25,7 +25,7 @@ from agcon.runtimes.builtin.reply import ModelCall
 from agcon.runtimes.builtin.settings import BuiltinSettings
 from agcon.runtimes.builtin.surroundings import observe
 from agcon.runtimes.builtin.tools.batch import Batch
-from agcon.runtimes.builtin.tools.catalog import offered
+from agcon.runtimes.builtin.tools.catalog import granted, offered
 from agcon.runtimes.endpoints import Endpoint
 from agcon.runtimes.interface import Completed, Failed, Outcome, Paused, Turn
 from agcon.runtimes.secrets import known
@@ -34,6 +34,10 @@ PREAMBLE = (
     "You are an agent working for an operator, who watches from a console and may be away for "
     "hours. Use the tools to find things out and to act. If a call is denied, do not try to get "
     "the same effect another way. End with a short account of what you found or did."
+)
+GUIDANCE = (
+    "This is the workspace's AGENTS.md. Follow it, unless the operator says otherwise. Before you "
+    "change files in a folder that has an AGENTS.md of its own, read that one too."
 )
 
 
@@ -92,9 +96,20 @@ class _Loop:
         self, turn: Turn, profile: Profile, dialogue: Dialogue, told: World | None
     ) -> None:
         self._turn, self._profile, self._dialogue, self._told = turn, profile, dialogue, told
+        task = turn.assignment
         self._tools = [
             ToolDefinition(name=name, description=description, parameters_json_schema=schema)
-            for name, description, schema in offered(turn.assignment.targets, profile.environments)
+            for name, description, schema in offered(task.targets, profile.environments)
+            if name in granted(task)
+        ] + [
+            # Strict mode would have the provider refuse many a schema that is not ours.
+            ToolDefinition(
+                name=spec.name,
+                description=spec.description,
+                parameters_json_schema=spec.input_schema,
+                strict=False,
+            )
+            for spec in task.tools
         ]
 
     async def run(self) -> Outcome:
@@ -133,8 +148,10 @@ class _Loop:
         if (call_id := await self._turn.begin_model_call(profile.name)) is None:
             return Paused()
         call = ModelCall(self._turn, call_id)
+        guidance = self._turn.assignment.guidance
+        guidance = guidance and f"{GUIDANCE}\n<agents_md>\n{guidance}\n</agents_md>"
         surroundings = f"<surroundings>\n{dialogue.surroundings}\n</surroundings>"
-        text = "\n\n".join(filter(None, [PREAMBLE, profile.instructions, surroundings]))
+        text = "\n\n".join(filter(None, [PREAMBLE, profile.instructions, guidance, surroundings]))
         parameters = ModelRequestParameters(
             function_tools=self._tools, instruction_parts=[InstructionPart(text)]
         )

@@ -19,6 +19,7 @@ from agcon.runtimes.builtin.connection import SIGN_OF_LIFE
 from agcon.runtimes.builtin.dialogue import Dialogue, portable_name, stored
 from agcon.runtimes.builtin.tools.catalog import READ_ONLY, title_of
 from agcon.runtimes.interface import Turn
+from agcon.runtimes.tools import lending
 
 
 @dataclass
@@ -97,13 +98,14 @@ class ModelCall:
     def _proposal(
         self, entry: EntryId, part: m.ToolCallPart, arguments: JsonObject
     ) -> ev.ToolProposed:
+        spec = lending.spec_of(self.turn.assignment, part.tool_name)
         call = ToolCall(
             name=part.tool_name,
             arguments=arguments,
-            title=title_of(arguments),
+            title=lending.title_of(arguments) if spec else title_of(arguments),
             model_call=self.id,
             provider_id=part.tool_call_id,
-            read_only=part.tool_name in READ_ONLY,
+            read_only=spec.read_only if spec else part.tool_name in READ_ONLY,
             owned=True,
         )
         return ev.ToolProposed(id=entry, call=call)

@@ -7,8 +7,10 @@ from typing import cast
 from agcon.model.agents import Agent
 from agcon.model.base import Environment
 from agcon.model.demo import DEMO_MODEL
+from agcon.model.tools import ToolSpec
 from agcon.model.values import Workspace
 from agcon.runtimes.builtin import BuiltinRuntime
+from agcon.runtimes.builtin.tools import catalog
 from agcon.runtimes.demo import incident
 from agcon.runtimes.demo.guide import GuidedTurn
 from agcon.runtimes.demo.pace import pace_of
@@ -32,6 +34,7 @@ class DemoRuntime(Runtime):
     settings = RuntimeSettings
     capabilities = BuiltinRuntime.capabilities.model_copy(
         update={"switches_model": False, "private_workspace": True, "notice": NOTICE}
+        | {"takes_tools": False, "takes_guidance": False}
     )
 
     def __init__(self) -> None:
@@ -40,6 +43,9 @@ class DemoRuntime(Runtime):
 
     def check(self, agent: Agent, environment: Environment) -> None:
         pace_of(environment)
+
+    def own_tools(self, agent: Agent) -> tuple[ToolSpec, ...]:
+        return catalog.specs()
 
     def model(self, agent: Agent) -> str:
         return DEMO_MODEL

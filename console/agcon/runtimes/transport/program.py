@@ -10,7 +10,7 @@ from agcon.model.errors import SettingsError
 from agcon.runtimes.interface import RuntimeSettings
 
 # A shell changes these from one command to the next, and no agent depends on them.
-_SHELL_NOISE = ("_", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
+SHELL_NOISE = ("_", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
 
 
 class ProgramSettings(RuntimeSettings):
@@ -41,5 +41,5 @@ class ProgramSettings(RuntimeSettings):
         )
 
     def environment(self, caller: Environment, cwd: str) -> Environment:
-        inherited = {name: value for name, value in caller.items() if name not in _SHELL_NOISE}
+        inherited = {name: value for name, value in caller.items() if name not in SHELL_NOISE}
         return inherited | {"PWD": cwd} | self.env

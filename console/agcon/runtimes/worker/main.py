@@ -15,7 +15,7 @@ from agcon.model.base import AgentId, EntryId, Environment
 from agcon.model.entries import Entry
 from agcon.model.events import RuntimeEvent
 from agcon.model.inbox import Decision
-from agcon.model.values import Channel, Message
+from agcon.model.values import Channel, Message, ToolResult
 from agcon.runtimes.interface import Ask, Assignment, Outcome, Turn
 from agcon.runtimes.secrets import known
 from agcon.runtimes.transport.jsonrpc import LINE_BYTES, Peer
@@ -75,6 +75,11 @@ class RemoteTurn:
 
     async def post(self, question: Ask) -> Decision | None:
         return (await self._query(wire.Consult(question=question, hold=False))).decision
+
+    async def run_tool(self, call: EntryId) -> ToolResult:
+        result = (await self._query(wire.RunTool(call=call))).result
+        assert result
+        return result
 
     async def delegate(self, call: EntryId, target: AgentId, task: str) -> None:
         await self._query(wire.Delegate(call=call, target=target, task=task))

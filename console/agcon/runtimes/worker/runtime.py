@@ -126,6 +126,8 @@ async def reply_to(turn: Turn, query: wire.Note | wire.Query) -> wire.Answer:
         case wire.Consult():
             consult = turn.ask if query.hold else turn.post
             return wire.Answer(decision=await consult(query.question))
+        case wire.RunTool():
+            return wire.Answer(result=await turn.run_tool(query.call))
         case wire.Delegate():
             await turn.delegate(query.call, query.target, query.task)
     return wire.Answer()

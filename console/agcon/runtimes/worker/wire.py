@@ -8,7 +8,7 @@ from agcon.model.base import AgentId, EntryId, Frozen
 from agcon.model.entries import Entry
 from agcon.model.events import RuntimeEvent
 from agcon.model.inbox import Decision
-from agcon.model.values import Channel, Message
+from agcon.model.values import Channel, Message, ToolResult
 from agcon.runtimes.interface import Ask, Outcome
 
 
@@ -55,6 +55,11 @@ class Consult(Frozen):
     hold: bool
 
 
+class RunTool(Frozen):
+    method: Literal["run_tool"] = "run_tool"
+    call: EntryId
+
+
 class Delegate(Frozen):
     method: Literal["delegate"] = "delegate"
     call: EntryId
@@ -63,7 +68,7 @@ class Delegate(Frozen):
 
 
 Note = Report | Write | Pulse
-Query = Record | History | TakeMessages | BeginModelCall | Consult | Delegate
+Query = Record | History | TakeMessages | BeginModelCall | Consult | RunTool | Delegate
 
 
 class Callback(Frozen):
@@ -78,6 +83,7 @@ class Answer(Frozen):
     messages: tuple[Message, ...] = ()
     model_call: EntryId | None = None
     decision: Decision | None = None
+    result: ToolResult | None = None
 
 
 OUTCOME: TypeAdapter[Outcome | None] = TypeAdapter(Outcome | None)

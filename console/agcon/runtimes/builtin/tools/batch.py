@@ -27,9 +27,18 @@ from agcon.runtimes.builtin.tools.shell import run_shell
 from agcon.runtimes.interface import Approval, HandOff, Paused, Question, Turn
 from agcon.runtimes.ruling import Ruling
 from agcon.runtimes.secrets import known
+from agcon.runtimes.tools import lending
 
 Step = tuple[OpenCall, tools.Tool]
+_ON_FILES = (tools.ReadFile, tools.Search, tools.WriteFile, tools.EditFile)
 _FAULTS = (tools.ToolError, OSError, ValueError)
+
+
+def _manner(step: Step) -> tuple[type[tools.Tool], bool]:
+    """Its kind, and whether it runs at once with neighbours of that kind."""
+    tool = step[1]
+    reads = isinstance(tool, tools.Resolved) and tool.spec.read_only
+    return type(tool), reads or isinstance(tool, tools.Shell)
 
 
 class Batch:
@@ -71,13 +80,13 @@ class Batch:
         return wishes[0] if wishes else None
 
     async def _run_in_order(self, ready: Sequence[Step]) -> None:
-        for kind, steps in itertools.groupby(ready, lambda step: type(step[1])):
-            if kind is tools.Shell:
+        for (kind, at_once), steps in itertools.groupby(ready, _manner):
+            if at_once:
                 await asyncio.gather(*(self._perform(*step) for step in steps))
                 continue
             for call, tool in steps:
                 # An earlier call may have put a link on its path.
-                if kind in (tools.ReadFile, tools.Search) and not await self._may_run(call, tool):
+                if kind in _ON_FILES and not await self._may_run(call, tool):
                     return
                 await self._perform(call, tool)
             if kind is tools.Delegate:
@@ -88,7 +97,7 @@ class Batch:
         if masked(call.call, known.mask()).arguments != call.call.arguments:
             # The log holds them masked, and what runs has to be what is on record.
             raise tools.ToolError("Not run: its arguments hold the value of a secret or a key.")
-        match tool := tools.parse(call.call):
+        match tool := tools.parse(call.call, self._turn.assignment):
             case tools.Handoff(target=name) | tools.Delegate(target=name) if name not in targets:
                 raise tools.ToolError(
                     f"'{name}' is not one of your targets. {suggest(name, targets)}"
@@ -119,12 +128,14 @@ class Batch:
                 outside = self._outside(tool.path)
                 if not self._ruling.restrict(call.call) and (call.started_at or outside is None):
                     return True
-                if outside not in (
-                    None,
-                    tool.path,
-                ):  # The operator is asked about the file, not its alias.
+                if outside and outside != tool.path:  # Ask about the file, not its alias.
                     revised = call.call.model_copy(update={"title": f"{tool.path} → {outside}"})
                     await self._turn.record(ev.ToolRevised(id=call.id, call=revised))
+            case tools.Resolved(spec=spec):
+                if words := await lending.objection(spec, call.call.arguments):
+                    raise tools.ToolError(words)
+                if not lending.needs_approval(self._turn.assignment, spec, call.call):
+                    return True
             case tools.WriteFile() | tools.EditFile():
                 try:
                     diff = (await asyncio.to_thread(writing.plan, tool, self._paths)).diff.patch
@@ -147,6 +158,9 @@ class Batch:
         if isinstance(tool, tools.Delegate):
             if not call.child:
                 await self._turn.delegate(call.id, tool.target, tool.task)
+            return
+        if isinstance(tool, tools.Resolved):
+            self.results[call.id] = await self._turn.run_tool(call.id)
             return
         try:
             if isinstance(tool, tools.Shell):

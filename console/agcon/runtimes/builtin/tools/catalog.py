@@ -1,16 +1,18 @@
 """The built-in tools as the model sees them. A class's docstring is its description."""
 
+import functools
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agcon.model.base import AgentId, JsonObject
 from agcon.model.errors import suggest
+from agcon.model.tools import ToolSpec
 from agcon.model.values import ToolCall
 from agcon.runtimes.builtin.settings import WORKSPACE
-from agcon.runtimes.interface import Target
+from agcon.runtimes.interface import Assignment, Target
 
 
 class ToolError(Exception):
@@ -18,7 +20,7 @@ class ToolError(Exception):
 
 
 class Tool(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Shell(Tool):
@@ -35,6 +37,7 @@ class ReadFile(Tool):
     path: str
     start_line: int = Field(default=1, ge=1)
     end_line: int | None = Field(default=None, ge=1)
+    start_column: int = Field(default=1, ge=1, description="For the rest of a line that was cut")
 
 
 class WriteFile(Tool):
@@ -83,6 +86,12 @@ class Delegate(Tool):
     task: str
 
 
+class Resolved(Tool):
+    """A call to one of the agent's resolved tools, which the host runs."""
+
+    spec: ToolSpec
+
+
 TOOLS: dict[str, type[Tool]] = {
     "shell": Shell,
     "read_file": ReadFile,
@@ -120,9 +129,32 @@ def offered(
         yield name, inspect.cleandoc(schema.pop("description")), schema
 
 
-def parse(call: ToolCall) -> Tool:
-    if call.name not in TOOLS:
-        raise ToolError(f"There is no tool '{call.name}'. {suggest(call.name, TOOLS)}")
+@functools.cache
+def specs() -> tuple[ToolSpec, ...]:
+    """Those that `tools` can choose among. `handoffs` brings the other two."""
+    return tuple(
+        ToolSpec(
+            name=name,
+            call_ref=f"builtin.{name}",
+            origin="built-in",
+            description=description,
+            input_schema=schema,
+            read_only=name in READ_ONLY,
+        )
+        for name, description, schema in offered((), {})
+    )
+
+
+def granted(task: Assignment) -> Collection[str]:
+    return TOOLS if task.own_tools is None else {*task.own_tools, "handoff", "delegate"}
+
+
+def parse(call: ToolCall, task: Assignment | None = None) -> Tool:
+    resolved = {spec.name: spec for spec in task.tools} if task else {}
+    if call.name in resolved:
+        return Resolved(spec=resolved[call.name])
+    if call.name not in (names := [*(granted(task) if task else TOOLS), *resolved]):
+        raise ToolError(f"There is no tool '{call.name}'. {suggest(call.name, names)}")
     given = {name: value for name, value in call.arguments.items() if value is not None}
     try:
         return TOOLS[call.name].model_validate(given)

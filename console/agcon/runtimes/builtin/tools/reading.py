@@ -16,7 +16,9 @@ from agcon.runtimes.builtin.tools.paths import Paths
 from agcon.runtimes.scanning import walk
 from agcon.runtimes.secrets import known
 
-READ_CHARACTERS = 30_000
+READ_BYTES = 30_000
+READ_CHARACTERS = READ_BYTES
+"""Of a line at a time, which is never fewer bytes."""
 MOST_MATCHES = 100
 MATCH_CHARACTERS = 250
 MATCH_SECONDS = 2.0
@@ -31,17 +33,23 @@ def read(tool: ReadFile, paths: Paths, stopped: threading.Event) -> str:
     if tool.end_line and tool.end_line < tool.start_line:
         raise ToolError("end_line is before start_line.")
     lines: list[str] = []
-    size = number = 0
+    size = number = column = 0
     for number, piece, is_rest in _pieces(paths.regular(tool.path), paths, stopped):
         if tool.end_line and number > tool.end_line:
             break
         if number < tool.start_line:
             continue
-        if is_rest:
-            advice = f"Use the shell for its rest, or go on with start_line={number + 1}"
-            return f"{''.join(lines)}\n[Line {number} is cut here. {advice}.]"
-        if (size := size + len(piece)) > READ_CHARACTERS:
-            return f"{''.join(lines)}\n[Cut here. Go on with start_line={number}.]"
+        column = (column if is_rest else 0) + len(piece)
+        if number == tool.start_line:
+            piece = piece[max(tool.start_column - 1 - (column - len(piece)), 0) :]
+        if len(data := piece.encode()) > (room := READ_BYTES - size):
+            if size and not is_rest:
+                return f"{''.join(lines)}\n[Cut here. Go on with start_line={number}.]"
+            fits = data[:room].decode(errors="ignore")
+            rest = f"start_line={number}, start_column={column - len(piece) + len(fits) + 1}"
+            advice = f"Go on with {rest}, or skip its rest with start_line={number + 1}"
+            return f"{''.join(lines)}{fits}\n[Line {number} is cut here. {advice}.]"
+        size += len(data)
         lines.append(piece)
     return "".join(lines) or f"[Nothing there. The file has {counted(number, 'line')}.]"
 
