@@ -27,10 +27,10 @@ class Listener(Protocol):
     def event(self, event: wire.Event | None) -> None:
         """None stands for an event that is only a sign of life."""
 
-    async def request(self, request: wire.Request) -> JsonObject:
-        """Answer our extension. If this raises, the extension refuses what it asked about."""
+    async def request(self, request: wire.Request) -> JsonObject | None:
+        """Answer our extension. At None, or an exception, it aborts the turn."""
 
-    async def dialog(self, dialog: wire.Dialog) -> JsonObject:
+    async def dialog(self, dialog: wire.Dialog) -> JsonObject | None:
         """Answer another extension."""
 
 
@@ -137,9 +137,8 @@ class Connection:
         if request.kind in ("setup", "ready"):
             self._is_ready = request.kind == "ready"
             return {"value": json.dumps(self._setup)}
-        if self.listener is None:
-            return None
-        return {"value": json.dumps(await self.listener.request(request))}
+        answer = await self.listener.request(request) if self.listener else None
+        return None if answer is None else {"value": json.dumps(answer)}
 
 
 def parse_event(frame: object) -> wire.Event | None:

@@ -6,6 +6,7 @@ from agcon.model.base import JsonObject
 from agcon.runtimes.interface import Question, Turn
 from agcon.runtimes.pi import wire
 
+_HINTS = {"confirm": "Reply yes or no.", "select": "Reply with a number."}
 _YES_OR_NO = {"yes": True, "y": True, "no": False, "n": False}
 
 
@@ -13,9 +14,7 @@ async def put_to_operator(turn: Turn, dialog: wire.Dialog) -> JsonObject:
     """Ask until the reply is one of the choices, or the extension stops waiting."""
     lines = [dialog.title, dialog.message, dialog.prefill or dialog.placeholder or ""]
     lines += [f"{number}. {option}" for number, option in enumerate(dialog.options, 1)]
-    lines += {"confirm": ["Reply yes or no."], "select": ["Reply with a number."]}.get(
-        dialog.method, []
-    )
+    lines.append(_HINTS.get(dialog.method, ""))
     question = Question(text="\n".join(line for line in lines if line))
     try:
         async with asyncio.timeout(dialog.timeout / 1000 if dialog.timeout else None):

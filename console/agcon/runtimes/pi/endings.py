@@ -36,6 +36,13 @@ def ending_of(reply: wire.Message | None, *, follows_results: bool) -> Completed
     return Completed(answer=None) if follows_results else Failed(message="The reply was empty.")
 
 
+def refused_prompt(text: str) -> Failed:
+    """pi's advice names a command of its own screen, which the operator does not see."""
+    words, advises, _ = one_line(text, WORDS_CHARACTERS).partition("Use /login")
+    advice = "Run `pi` in a terminal and type /login, or export the provider's key." * bool(advises)
+    return Failed(message=f"pi refused the prompt: {words}{advice}")
+
+
 def refusal(text: str) -> Failed:
     """From pi's one line on a failed call, which begins with the HTTP status if there was one."""
     found = _WITH_STATUS.fullmatch(text)

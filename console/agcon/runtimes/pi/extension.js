@@ -1,6 +1,7 @@
 // agcon's side inside pi. It is loaded with `--extension`, and decides nothing: before each tool
 // call and model call it asks agcon and waits. wire.py holds the other end of each question.
 
+import { randomBytes, randomUUID } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import * as ai from "@earendil-works/pi-ai/compat";
@@ -9,17 +10,20 @@ import * as host from "@earendil-works/pi-coding-agent";
 const NAME = "agcon";
 const LARGEST_PREVIEW = 2_000_000;
 
-/** RPC mode lets an extension ask only through dialogs. With no answer, this throws. */
+/**
+ * RPC mode lets an extension ask only through dialogs. With no answer the whole turn is aborted,
+ * so that calls which were allowed a moment ago do not start with nobody watching.
+ */
 async function ask(ctx, question, signal = ctx.signal) {
   const answer = await ctx.ui.input(NAME, JSON.stringify(question), { signal });
-  if (answer === undefined) throw new Error("Not run: the turn was stopped.");
-  return JSON.parse(answer);
+  if (answer !== undefined) return JSON.parse(answer);
+  ctx.abort();
+  throw new Error("Not run: the turn was stopped.");
 }
 
 export default function (pi) {
   const relayed = JSON.parse(process.env.AGCON_PI_MODEL || "null");
   const notes = new Map();
-  const builtin = new Set();
   let setup;
 
   function provide(apiKey) {
@@ -54,22 +58,33 @@ export default function (pi) {
     },
   });
 
-  function equip(ctx) {
-    for (const tool of pi.getAllTools()) {
-      if (tool.sourceInfo?.source === "builtin") builtin.add(tool.name);
+  /** Another extension may take any tool's name, so a name alone earns no trust. */
+  function originOf(name) {
+    const source = pi.getAllTools().find((tool) => tool.name === name)?.sourceInfo;
+    if (!source) return undefined;
+    if (source.path === pi.getCommands().find((one) => one.name === NAME).sourceInfo.path) {
+      return name === "bash" ? "pi" : "agcon";
     }
+    return source.source === "builtin" ? "pi" : "other";
+  }
+
+  function equip(ctx) {
     // Another extension's `bash` may be a sandbox, so only pi's own is replaced.
-    if (builtin.has("bash") && pi.getActiveTools().includes("bash")) {
+    if (originOf("bash") === "pi" && pi.getActiveTools().includes("bash")) {
       pi.registerTool(trackedBash(ctx.cwd, pi.getSettings()));
     }
     for (const tool of setup.tools) {
+      if (originOf(tool.name)) {
+        ctx.ui.notify(`A pi extension has a tool ${tool.name}, so agcon's is left out.`, "warning");
+        continue;
+      }
       pi.registerTool({
         ...tool,
         label: tool.name,
         // agcon ends this process here, and puts the result in the session once there is one.
         // An abort must not cut the wait short, or pi would store a result of its own.
         async execute(id, _input, _signal, _onUpdate, ctx) {
-          throw new Error((await ask(ctx, { kind: "hand_over", id }, null)).refusal);
+          await ask(ctx, { kind: "hand_over", id }, null);
         },
       });
     }
@@ -81,11 +96,27 @@ export default function (pi) {
     }
   });
 
+  // Some servers give calls no ids. pi runs those, and nobody could tell which result is whose.
+  pi.on("message_end", ({ message }) => {
+    if (message.role !== "assistant") return;
+    const seen = new Set();
+    const content = message.content.map((part) => {
+      if (part.type !== "toolCall") return part;
+      const id = part.id && !seen.has(part.id) ? part.id : randomBytes(12).toString("hex");
+      seen.add(id);
+      return id === part.id ? part : { ...part, id };
+    });
+    if (content.some((part, at) => part !== message.content[at])) {
+      return { message: { ...message, content } };
+    }
+  });
+
   pi.on("tool_call", async (event, ctx) => {
     const { toolCallId: id, toolName: name, parentToolCallId: parent, input } = event;
-    const own = builtin.has(name);
-    const change = own ? await preview(name, input, ctx.cwd) : undefined;
-    const verdict = await ask(ctx, { kind: "call", id, name, input, parent, builtin: own, change });
+    const origin = originOf(name);
+    const foresee = async () => (origin === "pi" ? preview(name, input, ctx.cwd) : undefined);
+    const change = await foresee();
+    const verdict = await ask(ctx, { kind: "call", id, name, input, parent, origin, change });
     if (verdict.allow !== true) return { block: true, reason: verdict.refusal };
     if (verdict.input) {
       // pi does not check arguments that an extension has changed.
@@ -94,8 +125,7 @@ export default function (pi) {
       for (const key of Object.keys(input)) delete input[key];
       Object.assign(input, edited);
       notes.set(id, `The operator changed the arguments to ${JSON.stringify(edited)}.`);
-      const change = own ? await preview(name, input, ctx.cwd) : undefined;
-      await ask(ctx, { kind: "edited", id, change });
+      await ask(ctx, { kind: "edited", id, change: await foresee() });
     }
   });
 
@@ -107,7 +137,7 @@ export default function (pi) {
   });
 
   pi.on("turn_end", async (event, ctx) => {
-    if (event.toolResults.length && !ctx.signal?.aborted) await ask(ctx, { kind: "mail" });
+    if (event.toolResults.length) await ask(ctx, { kind: "mail" }).catch(() => {});
   });
 
   async function mayCallModel(ctx, compaction, signal) {
@@ -123,7 +153,8 @@ export default function (pi) {
   pi.on("context", async (event, ctx) => {
     if (!(await mayCallModel(ctx, false))) ctx.abort();
     // An empty prompt is how a turn is resumed. Some providers refuse an empty message.
-    if (event.messages.some(isBlank)) return { messages: event.messages.filter((m) => !isBlank(m)) };
+    const messages = event.messages.filter((message) => !isBlank(message));
+    if (messages.length < event.messages.length) return { messages };
   });
 
   pi.on("session_before_compact", async (event, ctx) => {
@@ -147,7 +178,7 @@ function trackedBash(cwd, settings) {
   return {
     ...host.createBashToolDefinition(cwd, options),
     execute(id, input, signal, onUpdate, ctx) {
-      const marker = crypto.randomUUID();
+      const marker = randomUUID();
       let announced = false;
       function exec(command, directory, { onData, env, ...rest }) {
         function relay(data) {

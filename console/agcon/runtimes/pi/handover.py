@@ -20,13 +20,13 @@ _LENT = ("ask_operator", "handoff", "delegate")
 Calls = list[tuple[EntryId, ToolCall]]
 
 
-def lent_tools(targets: Sequence[Target]) -> dict[str, JsonValue]:
-    """Their definitions for pi, by name."""
-    return {
-        name: {"name": name, "description": description, "parameters": schema}
+def lent_tools(targets: Sequence[Target]) -> list[JsonValue]:
+    """Their definitions for pi."""
+    return [
+        {"name": name, "description": description, "parameters": schema}
         for name, description, schema in tools.offered(targets, {})
         if name in _LENT
-    }
+    ]
 
 
 async def hand_over(turn: Turn, calls: Calls) -> Paused | HandOff | None:

@@ -9,7 +9,6 @@ from agcon.model.base import JsonObject, new_entry_id
 from agcon.model.brief import before_messages, write_brief
 from agcon.model.entries import TextEntry, ToolEntry
 from agcon.model.errors import SettingsError
-from agcon.model.text import one_line
 from agcon.model.values import ToolResult
 from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.pi import endings, handover, sessions, version
@@ -76,7 +75,7 @@ class Run:
         try:
             began = await prompt.send(text)
         except RpcError as error:
-            return Failed(message=f"pi refused the prompt: {one_line(str(error), 1000)}")
+            return endings.refused_prompt(str(error))
         except PeerGoneError:
             death = await connection.child.obituary()
             return Lost(reason=f"The process of {self._agent} {death.rstrip('.')}.")
@@ -90,16 +89,15 @@ class Run:
 
     async def _ending(self, prompt: Prompt, spend: Spend) -> Outcome:
         await spend.settled()
-        history = await self._turn.history()
-        worked = any(
-            isinstance(entry, ToolEntry) and entry.execution == self._turn.assignment.execution
-            for entry in history
-        )
-        reply = prompt.translation.reply
+        reply, execution = prompt.translation.reply, self._turn.assignment.execution
+        history = () if reply and reply.text else await self._turn.history()
+        worked = any(isinstance(one, ToolEntry) and one.execution == execution for one in history)
         outcome = endings.ending_of(reply, follows_results=worked)
         # After the answer, a cap can only have held up a compaction, which pi will make later.
         if spend.paused and (isinstance(outcome, Failed) or (reply and reply.calls)):
             return Paused()
+        if isinstance(outcome, Failed):  # The repair may be in files that pi reads as it starts.
+            self._at_rest = False
         return (spend.failure if reply and reply.stop_reason == "error" else None) or outcome
 
     # The session
@@ -170,10 +168,11 @@ class Run:
         setup: JsonObject = {
             "token": meter.token if meter else None,
             "instructions": self._settings.instructions,
-            "tools": list(handover.lent_tools(self._turn.assignment.targets).values()),
+            "tools": handover.lent_tools(self._turn.assignment.targets),
         }
         try:
             await connection.set_up(self._agent, setup)
+            await self._check_reasoning(connection)
         except (PeerGoneError, RpcError) as error:
             why = f"refused: {error}" if isinstance(error, RpcError) else None
             why = why or await connection.child.obituary()
@@ -181,6 +180,14 @@ class Run:
             return Failed(message=f"{self._agent} could not start. pi {why}")
         connection.child.forget_words()
         return None
+
+    async def _check_reasoning(self, connection: Connection) -> None:
+        """pi takes the nearest level that the model has, without a word."""
+        wanted = self._settings.reasoning
+        level = wanted and (await connection.command("get_state"))["thinkingLevel"]
+        if level != wanted:
+            text = f"{self._agent}'s model has no reasoning level '{wanted}', and uses '{level}'."
+            self._turn.report(ev.Noted(text=text, level="warning", once=True))
 
     async def _let_go(self) -> None:
         if self._connection:

@@ -14,7 +14,7 @@ class Spend:
         self._relayed = meter is not None
         self._own: EntryId | None = None
         self._latest: EntryId | None = None
-        self._refused = self._warned = False
+        self._refused = False
 
     @property
     def paused(self) -> bool:
@@ -35,10 +35,9 @@ class Spend:
         if self.paused or self._relayed:
             return not self.paused
         model = one_line(f"{request.provider}:{request.model}")
-        if self._meter and not self._warned:
-            self._warned = True
+        if self._meter:
             text = f"An extension switched pi to {model}. That is past the relay, so caps are soft."
-            self._turn.report(ev.Noted(text=text, level="warning"))
+            self._turn.report(ev.Noted(text=text, level="warning", once=True))
         self._close(None, "pi made no report on this call.")
         self._own = self._latest = await self._turn.begin_model_call(model)
         self._refused = self._own is None

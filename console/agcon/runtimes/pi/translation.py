@@ -38,7 +38,7 @@ class Translation:
         """Those without a result, by pi's ids."""
         self.stopping = False
         self._workspace, self._save = workspace, save
-        self._blocks: dict[int, tuple[EntryId, str]] = {}
+        self._blocks: dict[int, tuple[EntryId, list[str]]] = {}
         self._unannounced = 0
 
     def event(self, event: wire.Event) -> Iterator[Output]:
@@ -65,10 +65,11 @@ class Translation:
                 if note := _note(event):
                     yield note
 
-    def asked(self, request: wire.MayRun, *, owned: bool = False) -> Call:
+    def asked(self, request: wire.MayRun) -> Call:
         """The call with the arguments that would run, which pi may have mended."""
         call = Call(request.id, request.name, request.input, self.model_call, proposed=True)
-        call.builtin, call.nested, call.owned = request.builtin, request.parent is not None, owned
+        call.builtin, call.owned = request.origin == "pi", request.origin == "agcon"
+        call.nested = request.parent is not None
         call.expect(request.change, self._workspace)
         self.calls[request.id] = call
         return call
@@ -88,15 +89,18 @@ class Translation:
                 yield ev.ToolEnded(id=call.id, result=result)
 
     def _text(self, index: int, channel: Channel, text: str) -> Iterator[Output]:
-        block, so_far = self._blocks.get(index) or (new_entry_id(), "")
-        self._blocks[index] = block, so_far + text
+        if index not in self._blocks:
+            self._blocks[index] = new_entry_id(), []
+        block, pieces = self._blocks[index]
         if text:
+            pieces.append(text)
             yield Text(block, channel, text)
 
     def _whole(self, reply: wire.Message) -> Iterator[Output]:
         self.reply, self._unannounced = reply, len(reply.calls)
         for index, part in enumerate(reply.content):  # A provider may send a block in one piece.
-            whole, streamed = part.text or part.thinking, self._blocks.get(index, ("", ""))[1]
+            whole = part.text or part.thinking
+            streamed = "".join(self._blocks[index][1]) if index in self._blocks else ""
             if whole.startswith(streamed):
                 channel: Channel = "text" if part.text else "reasoning"
                 yield from self._text(index, channel, whole[len(streamed) :])

@@ -228,7 +228,8 @@ class MayRun(Wire):
     name: str
     input: JsonObject
     parent: str | None = None
-    builtin: bool = False
+    origin: Literal["pi", "agcon", "other"] = "other"
+    """Whose tool it is."""
     change: Change | None = None
 
 
