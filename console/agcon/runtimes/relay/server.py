@@ -180,12 +180,13 @@ def _target(upstream: Upstream, asked: URL) -> URL:
 
 def _headers_for(meter: Meter, given: Mapping[str, str]) -> list[tuple[str, str]]:
     """The program's, with the key where the token was."""
-    headers = [("Accept-Encoding", "identity")]
+    headers, key = [("Accept-Encoding", "identity")], meter.upstream.key
     for name, value in given.items():
-        if name.lower() not in _NOT_SENT_ON and (meter.upstream.key or meter.token not in value):
-            keyed = name.lower() in _KEY_HEADERS
-            if keyed or meter.token not in value:  # No header that a server echoes gets the key.
-                headers.append((name, value.replace(meter.token, meter.upstream.key or "")))
+        if meter.token in value:
+            if key and name.lower() in _KEY_HEADERS:  # A server may echo any other header.
+                headers.append((name, value.replace(meter.token, key)))
+        elif name.lower() not in _NOT_SENT_ON:
+            headers.append((name, value))
     return headers
 
 
