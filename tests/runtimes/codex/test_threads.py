@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from agcon.model.usage import Tokens
 from agcon_conformance import Response, Stream
 from tests.runtimes.codex.scripting import heard, notes, results, shell
 from tests.support.model_server import Gate, Reasoning, Refusal, Reply, call
@@ -213,3 +214,14 @@ def test_a_message_that_codex_refuses_does_not_block_the_next(agcon, codex, mode
 
     assert "Codex refused" in failed["error"]
     assert agcon("send", failed["id"], "Hello.")["answer"] == "Short is fine."
+
+
+def test_a_compaction_in_mid_turn_is_counted_and_its_summary_is_not_the_answer(agcon, codex, model):
+    codex(top="model_auto_compact_token_limit = 50000")
+    large = Response(shell("true"), usage=Tokens(input=60_000, output=10))
+    model.script(large, Response("The summary."), Response("Done."))
+
+    done = agcon("run", "Go.")
+
+    assert (done["answer"], done["usage"]["model_calls"]) == ("Done.", 3)
+    assert "Codex compacted its history." in notes(agcon, done["id"])
