@@ -37,6 +37,8 @@ def print_summary(summary: Summary, *, as_json: bool) -> None:
     print(
         f"{summary.id}  {state_in_words(summary)}  {summary.agent}  {usage_in_words(summary.usage)}"
     )
+    if summary.followed:
+        print(f"Followed read-only. {one_line(summary.followed.reason, 2_000)}")
     if caps := summary.budget.limits():
         print("budget:", ", ".join(spent_of_cap(summary.usage, *cap) for cap in caps.items()))
     if summary.error and not summary.inbox:

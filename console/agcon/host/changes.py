@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from agcon.host import grants, secrecy, surveys
 from agcon.host.decisions import Decisions
+from agcon.host.elsewhere import Elsewhere, require_ours
 from agcon.host.imports import Imports
 from agcon.host.journal import Caller, Household, Journal, Live
 from agcon.host.operations import Operations
@@ -16,6 +17,7 @@ from agcon.model.errors import ConflictError, NotFoundError, UsageError
 from agcon.model.inbox import Item
 from agcon.model.summary import Summary
 from agcon.protocol import commands as c
+from agcon.protocol.elsewhere import Reach
 from agcon.protocol.files import RestoreFile
 from agcon.protocol.grants import RevokeGrant
 from agcon.store import log
@@ -29,8 +31,9 @@ class Changes:
         operations: Operations,
         decisions: Decisions,
         imports: Imports,
+        elsewhere: Elsewhere,
     ) -> None:
-        self._roster, self._imports = roster, imports
+        self._roster, self._imports, self._elsewhere = roster, imports, elsewhere
         self._journal, self._operations, self._decisions = journal, operations, decisions
         self._under_way: dict[object, asyncio.Task[Summary]] = {}
 
@@ -54,7 +57,7 @@ class Changes:
                 raise UsageError(f"The request id '{request}' was used for another command.")
             live = await self._journal.load(receipt.conversation)
         else:
-            subject = await self._subject(command)
+            subject = await self._subject(command, caller)
             if request:
                 caller = replace(caller, receipt=log.Receipt(request, digest, subject))
             live = await self._carry_out(command, subject, caller)
@@ -63,19 +66,24 @@ class Changes:
         await self._journal.flushed()
         return summary
 
-    async def _subject(self, command: c.Change) -> ConversationId:
+    async def _subject(self, command: c.Change, caller: Caller) -> ConversationId:
         match command:
             case c.Start() | c.Import() | c.Fork():
                 return new_conversation_id()
             case c.Answer():
                 return await conversation_of_item(self._journal, command.item)
+            case Reach():
+                return await self._elsewhere.subject(command, caller)
         return command.conversation
 
     async def _carry_out(self, command: c.Change, subject: ConversationId, caller: Caller) -> Live:
+        if isinstance(command, Reach):
+            return await self._elsewhere.carry_out(command, caller)
         if isinstance(command, c.Start | c.Import | c.Fork):
             live = Live(self._journal, Household(), subject, caller)
         else:
             live = await self._journal.load(subject, caller)
+            require_ours(live.state)
         await surveys.before(command, self._roster, live)
         async with live.household.lock:
             item = live.state.items.get(command.item) if isinstance(command, c.Answer) else None
@@ -106,6 +114,7 @@ class Changes:
                 await self._decisions.settle(live, item, command.decision)
             case c.Fork():
                 source = await self._journal.load(command.conversation, live.caller)
+                require_ours(source.state)
                 await do.fork(source, live, command.entry)
             case c.RepairHistory():
                 live.commit(await do.repair(live, command.repair))

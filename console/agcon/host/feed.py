@@ -50,6 +50,10 @@ class Feed:
             asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._send_summaries)
         self._unsent[summary.id] = summary
 
+    def is_heeded(self, conversation: ConversationId) -> bool:
+        """Whether any client follows it or waits for it."""
+        return conversation in self.followers or any(conversation == w for w, _ in self._waiters)
+
     def tick(self) -> None:
         """Tell watchers if the day has turned or its cap was edited, which no record does."""
         day = self._today.now()

@@ -137,13 +137,19 @@ class Journal:
         self, live: Live, created: ConversationCreated, inherited: Iterable[Record] = ()
     ) -> None:
         """Begin a conversation, after the history that it inherits, if it is a fork."""
-        for record in inherited:
-            self.head += 1
-            copy = {"seq": self.head, "conversation": live.id, "inherited": True}
-            self._batch.records.append(record.model_copy(update=copy))
+        self.inherit(live, inherited)
         record = self._enqueue(live, created, agent=created.agent)
         live.household.members[live.id] = Conversation.created_by(record)
         self._households[live.id] = live.household
+
+    def inherit(self, live: Live, records: Iterable[Record]) -> None:
+        """Add history that changes no state."""
+        for record in records:
+            self.head += 1
+            copy = {"seq": self.head, "conversation": live.id, "inherited": True}
+            self._batch.records.append(record.model_copy(update=copy))
+            self._last_write = self._next_write
+            self._due.set()
 
     def append(self, live: Live, event: Event) -> Record:
         state = live.state

@@ -1,5 +1,6 @@
 """Ids, and the two kinds of value that everything else is made of."""
 
+import hashlib
 import os
 from typing import Any, NewType, TypeVar
 
@@ -18,18 +19,22 @@ Environment = dict[str, str]
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
 
 
-def _random_id() -> str:
+def _id_from(ten_bytes: bytes) -> str:
     """Ten characters that are easy to retype. The first is a letter, so it is never a number."""
-    first, *rest = os.urandom(10)
+    first, *rest = ten_bytes
     return _ID_LETTERS[10 + first % 22] + "".join(_ID_LETTERS[byte % 32] for byte in rest)
 
 
 def new_conversation_id() -> ConversationId:
-    return ConversationId(_random_id())
+    return ConversationId(_id_from(os.urandom(10)))
+
+
+def conversation_id_for(name: str) -> ConversationId:
+    return ConversationId(_id_from(hashlib.sha256(name.encode(errors="replace")).digest()[:10]))
 
 
 def new_entry_id() -> EntryId:
-    return EntryId(_random_id())
+    return EntryId(_id_from(os.urandom(10)))
 
 
 class Frozen(BaseModel):

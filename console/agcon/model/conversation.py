@@ -9,6 +9,7 @@ from agcon.model import events as ev
 from agcon.model.agents import root_of
 from agcon.model.base import AgentId, ConversationId, EntryId, Folded, JsonObject
 from agcon.model.clock import Clock
+from agcon.model.elsewhere import Sighting
 from agcon.model.execution import Execution, OpenCall, Phase
 from agcon.model.grants import Grant
 from agcon.model.inbox import Item
@@ -23,6 +24,8 @@ class Conversation(Folded):
     workspace: Workspace
     parent: Parent | None = None
     forked_from: ConversationId | None = None
+    followed: Sighting | None = None
+    """Set while it is another program's, and read-only here."""
     created_at: float
     updated_at: float
     seq: int
@@ -125,6 +128,11 @@ class Conversation(Folded):
                 self.rewritten, self.context = True, None
             case ev.HandedOff():
                 self.agent, self.plan, self.context = event.target, (), None
+            case ev.SeenElsewhere():
+                self.followed = event.sighting
+            case ev.Adopted():
+                self.followed, self.agent, self.workspace = None, event.agent, event.workspace
+                self.execution = Execution.adopted(event.turn) if event.turn else None
             case ev.MessageQueued():
                 self.queue.append(event.message)
             case ev.MessageDelivered():

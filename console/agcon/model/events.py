@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agcon.model.base import AgentId, ConversationId, EntryId, Frozen, JsonObject, new_entry_id
+from agcon.model.elsewhere import Sighting
 from agcon.model.grants import Grant
 from agcon.model.inbox import Decision, Item
 from agcon.model.usage import Caps, Tokens
@@ -280,6 +281,38 @@ class ToolEnded(Update):
     result: ToolResult
 
 
+# Conversations that started elsewhere
+
+
+class SeenElsewhere(Frozen):
+    """How a conversation stands that agcon only follows. Its history is all inherited."""
+
+    type: Literal["seen_elsewhere"] = "seen_elsewhere"
+    sighting: Sighting
+
+
+class LastTurn(Frozen):
+    """The execution with which an inherited history ends."""
+
+    id: EntryId
+    ending: Ending | None = None
+    answer: str | None = None
+    error: str | None = None
+    calls: tuple[ToolProposed, ...] = ()
+    """Those with no result."""
+    survivor: Process | None = None
+    """The command of one of them, which has outlived its owner."""
+
+
+class Adopted(Frozen):
+    """From here on the conversation is agcon's own, and so is its last turn."""
+
+    type: Literal["adopted"] = "adopted"
+    agent: AgentId
+    workspace: Workspace
+    turn: LastTurn | None
+
+
 # The inbox
 
 
@@ -319,6 +352,8 @@ RuntimeEvent = Annotated[
 Event = Annotated[
     RuntimeEvent
     | ConversationCreated
+    | SeenElsewhere
+    | Adopted
     | BudgetSet
     | DayBudgetRaised
     | CapNoted
@@ -357,5 +392,5 @@ class Record(Frozen):
     by: str | None = None
     """The operator whose command caused it."""
     inherited: bool = False
-    """Copied by a fork: history, but neither state nor spend."""
+    """Copied by a fork, or from another program: history, but neither state nor spend."""
     event: Event

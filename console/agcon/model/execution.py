@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -46,6 +46,19 @@ class Execution(Folded):
     last_round: EntryId | None = None
     signatures: list[str] = Field(default_factory=list)
     """A digest of the calls and results of each of the latest rounds."""
+
+    @classmethod
+    def adopted(cls, turn: ev.LastTurn) -> Self:
+        """With several calls open, there is no telling whose a surviving command is."""
+        process = turn.survivor if len(turn.calls) == 1 else None
+        return cls(
+            id=turn.id,
+            phase=turn.ending or "pending",
+            answer=turn.answer,
+            error=turn.error,
+            calls={c.id: OpenCall(id=c.id, call=c.call, process=process) for c in turn.calls},
+            processes=[turn.survivor] if turn.survivor else [],
+        )
 
     @property
     def ended(self) -> bool:

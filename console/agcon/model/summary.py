@@ -5,6 +5,7 @@ from typing import Literal
 
 from agcon.model.base import AgentId, ConversationId, EntryId, Frozen
 from agcon.model.conversation import Conversation
+from agcon.model.elsewhere import Sighting
 from agcon.model.inbox import Item
 from agcon.model.text import one_line
 from agcon.model.usage import Caps, Tally, Usage
@@ -53,6 +54,8 @@ class Summary(Frozen):
     parent: ConversationId | None
     forked_from: ConversationId | None
     children: tuple["Summary", ...]
+    followed: Sighting | None = None
+    """Set while it is another program's, and read-only here."""
     pausing: bool = False
     """It has asked something and is about to let go. More items may come first."""
 
@@ -67,7 +70,8 @@ class Summary(Frozen):
     @property
     def resumes_unasked(self) -> bool:
         """Whether it is pending, with no decision in the way of a plain resume."""
-        return self.state == "pending" and not any(item.is_decision for item in self.inbox)
+        blocked = self.followed or any(item.is_decision for item in self.inbox)
+        return self.state == "pending" and not blocked
 
     def tree(self, depth: int = 0) -> Iterator[tuple[int, "Summary"]]:
         yield depth, self
@@ -133,6 +137,7 @@ def summarise(
         parent=conversation.parent.conversation if conversation.parent else None,
         forked_from=conversation.forked_from,
         children=children,
+        followed=conversation.followed,
         pausing=_is_pausing(conversation),
     )
 
@@ -146,6 +151,8 @@ def _is_pausing(conversation: Conversation) -> bool:
 
 
 def _state(conversation: Conversation, children: set[State]) -> State:
+    if conversation.followed:
+        return conversation.followed.state
     phase = conversation.phase
     if phase != "running" and phase != "paused":
         return phase

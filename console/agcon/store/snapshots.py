@@ -9,7 +9,7 @@ from agcon.model.conversation import Conversation
 from agcon.model.summary import Family, lineage
 from agcon.store.schema import record_from
 
-FOLD = "3"
+FOLD = "4"
 """Change it along with `Conversation` or its fold, and the next host rebuilds every snapshot."""
 
 Members = dict[ConversationId, Conversation]
@@ -45,11 +45,16 @@ def family_of(db: Connection, conversation: ConversationId) -> Members | None:
 
 
 def families(db: Connection, recent: int | None) -> list[Members]:
-    """All that are unsettled, and the most recently changed (all, for None). Newest first."""
+    """All that are unsettled, and the most recently changed (all, for None). Newest first.
+
+    One that is only followed is not among them.
+    """
     roots = """
         SELECT root FROM snapshots WHERE unsettled
         UNION SELECT * FROM (
-            SELECT root FROM snapshots WHERE root = conversation ORDER BY seq DESC LIMIT ?
+            SELECT root FROM snapshots
+            WHERE root = conversation AND json_extract(state, '$.followed') IS NULL
+            ORDER BY seq DESC LIMIT ?
         )
     """
     return _families(db, roots, -1 if recent is None else recent)

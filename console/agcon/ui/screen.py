@@ -9,7 +9,17 @@ from textual.timer import Timer
 from agcon.home import Home
 from agcon.model.errors import AgconError, UsageError
 from agcon.ui import help as keys_help
-from agcon.ui.actions import answers, caps, details, files, handoffs, reach, repairs, turns
+from agcon.ui.actions import (
+    answers,
+    caps,
+    details,
+    elsewhere,
+    files,
+    handoffs,
+    reach,
+    repairs,
+    turns,
+)
 from agcon.ui.actions.choices import OFFERS, Offer, offers
 from agcon.ui.actions.context import Context
 from agcon.ui.dialogs.reader import Reader
@@ -44,6 +54,7 @@ class MainScreen(Screen[None]):
         bind("V", "act('world')", "what the agent is told of its surroundings"),
         bind("I", "act('abilities')", "what the agent can do"),
         bind("P", "act('grants')", "what is always allowed, to revoke it"),
+        bind("A", "act('elsewhere')", "conversations that started elsewhere, to follow or adopt"),
         bind("o", "read_item"),
         bind("tab", "app.focus_next"),
         bind("shift+tab", "app.focus_previous"),
@@ -148,10 +159,11 @@ class MainScreen(Screen[None]):
             "world": lambda: repairs.show_world(context),
             "abilities": lambda: reach.describe_agent(context),
             "grants": lambda: reach.revoke_grant(context),
+            "elsewhere": self.look_elsewhere,
             "new": self.begin,
             "demo": self.demo,
         }
-        self.perform(actions[name])
+        self.perform(elsewhere.guarded(context, name, actions[name]))
 
     def action_repair(self, kind: repairs.Kind) -> None:
         context, entry = self.context, self.deck.talk.transcript.current
@@ -200,6 +212,10 @@ class MainScreen(Screen[None]):
     async def begin(self) -> None:
         if await turns.pick_agent(self.context):
             self.deck.go_to("conversation", self.deck.talk.composer if self.desk.blank else None)
+
+    async def look_elsewhere(self) -> None:
+        if await elsewhere.browse(self.context):
+            self.deck.go_to("conversation")
 
     async def demo(self) -> None:
         await turns.start_demo(self.context)

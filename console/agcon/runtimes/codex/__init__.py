@@ -10,6 +10,7 @@ from agcon.runtimes.codex import program
 from agcon.runtimes.codex.checkpoint import Checkpoint
 from agcon.runtimes.codex.route import Route, route_of
 from agcon.runtimes.codex.settings import CodexSettings
+from agcon.runtimes.elsewhere import Archive
 from agcon.runtimes.interface import Liveness, Outcome, Runtime, Turn
 from agcon.runtimes.relay import Relay
 from agcon.runtimes.transport.pool import Pool
@@ -28,6 +29,8 @@ class CodexRuntime(Runtime):
         asks="some",
         never_asks_for=frozenset({"web_search", "view_image"}),
         proposes_handoffs=True,
+        takes_tools=True,
+        lists_elsewhere=True,
         switches_model=True,
         gates_model_calls=True,
         caps=frozenset(CAP_NAMES),
@@ -52,6 +55,9 @@ class CodexRuntime(Runtime):
         return self.capabilities.model_copy(
             update={
                 "gates_model_calls": exact,
+                # A server works on while the host is away, when nothing could run them.
+                "takes_tools": not settings.url,
+                "lists_elsewhere": not settings.url,
                 "never_asks_for": unasked,
                 "workspace": "unavailable" if settings.cwd else "directory",
                 "notice": " ".join(notices) or None,
@@ -73,6 +79,11 @@ class CodexRuntime(Runtime):
             return "no sandbox" if settings.sandbox else "sandbox: as Codex is set"
         mode = "read-only" if settings.sandbox == "read-only" else "workspace"
         return f"sandbox: {mode}, {'with' if settings.network else 'no'} network"
+
+    def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
+        from agcon.runtimes.codex.archive import CodexArchive
+
+        return CodexArchive(environment | _settings(agent).env)
 
     def key_variables(self, agent: Agent) -> set[str]:
         route = _usual_route(agent)

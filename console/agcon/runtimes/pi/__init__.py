@@ -3,6 +3,7 @@
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import Environment
 from agcon.model.usage import CAP_NAMES
+from agcon.runtimes.elsewhere import Archive
 from agcon.runtimes.interface import Outcome, Runtime, Turn
 from agcon.runtimes.pi.connection import Connection
 from agcon.runtimes.pi.run import Run
@@ -20,6 +21,7 @@ class PiRuntime(Runtime):
         asks="all",
         edits_arguments=True,
         proposes_handoffs=True,
+        lists_elsewhere=True,
         switches_model=True,
         gates_model_calls=True,
         caps=frozenset(CAP_NAMES),
@@ -47,6 +49,12 @@ class PiRuntime(Runtime):
         settings = PiSettings.model_validate(agent.settings)
         settings.recent_program(agent.id, environment)
         settings.upstream(agent.id, environment)
+
+    def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
+        from agcon.runtimes.pi.archive import PiArchive
+
+        settings = PiSettings.model_validate(agent.settings)
+        return PiArchive(settings.command, environment | settings.env)
 
     def key_variables(self, agent: Agent) -> set[str]:
         variable = PiSettings.model_validate(agent.settings).api_key_env

@@ -71,6 +71,8 @@ class ConversationPane(Vertical):
         hint = _HINTS.get(desk.summary.state, "") if desk.summary else ""
         if hint == _HINTS["running"] and not desk.capabilities(desk.agent_id).steers:
             hint = "Enter queues a message for the next turn"
+        if desk.summary and desk.summary.followed:
+            hint = "Read-only. A adopts it"
         self.composer.address(target, desk.agent_id, hint, same=same)
 
     def on_transcript_scrolled(self) -> None:

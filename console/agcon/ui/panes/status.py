@@ -15,6 +15,10 @@ MOST_QUEUED = 3
 def status_rows(
     summary: Summary, roster: dict[AgentId, AgentInfo], *, live: bool, roomy: bool
 ) -> list[Piece]:
+    if summary.followed and live:
+        mark, style = figures.STATE_MARKS[summary.state]
+        said = (f"{mark} ", style), ("read-only  ", "bold"), (summary.followed.reason, "muted")
+        return [words(*said)]
     pieces: list[Piece] = []
     queued = [message for message in summary.queued if message.origin == "operator"]
     for message in queued[-MOST_QUEUED:]:
