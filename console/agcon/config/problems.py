@@ -47,7 +47,7 @@ def checked(model: type[M], data: object, key: Key = (), also: Iterable[str] = (
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the news.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    where = first["loc"]
+    where = tuple(step for step in first["loc"] if step != "[key]")
     match first["type"]:
         case "extra_forbidden":
             choices = [*_keys_at(model, where[:-1]), *(also if len(where) == 1 else ())]
@@ -66,7 +66,7 @@ def checked(model: type[M], data: object, key: Key = (), also: Iterable[str] = (
         case kind:
             words = _IN_TOML_WORDS.get(kind, first["msg"].replace("Input should", "should"))
             # A secret may have been written where its source belongs.
-            secret = "secret" in str([*key, *where][0]) or "secrets" in where
+            secret = any(str(step).endswith("secrets") for step in (*key, *where))
             message = f"{words}." if secret else f"{words}, but it is {first['input']!r}."
     raise problem([*key, *where], message)
 

@@ -1,14 +1,17 @@
 """Who decides on a call: a rule, a standing grant, the agent's `approval`, or the operator."""
 
+from collections.abc import Sequence
+
 from agcon.host.journal import Live
 from agcon.host.roster import Roster
 from agcon.model import events as ev
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import EntryId
-from agcon.model.errors import ConflictError, UsageError
+from agcon.model.errors import ConflictError, SettingsError, UsageError, suggest
 from agcon.model.grants import same_arguments
 from agcon.model.inbox import Decision, Item
-from agcon.model.secrets import masked
+from agcon.model.secrets import holds_secret
+from agcon.model.tools import ToolSpec
 from agcon.model.values import ToolResult
 from agcon.runtimes.ruling import Ruling
 from agcon.runtimes.secrets import known
@@ -38,6 +41,26 @@ def decide(live: Live, ruling: Ruling, agent: Agent, call_id: EntryId) -> Decisi
     return Decision(action="allow")
 
 
+def require_known_tools(agent: Agent, own: Sequence[ToolSpec], given: Sequence[ToolSpec]) -> None:
+    """A misspelt rule would restrict nothing. Only a runtime that lists its `own` has no others."""
+    specs = [*own, *given]
+    for rule in agent.rules.restricting:
+        about = [spec for spec in specs if rule.is_about(spec.name)]
+        if own and not about:
+            choice = suggest(rule.tool, (spec.name for spec in specs))
+            raise SettingsError(
+                f"agents.{agent.id}.rules: there is no tool '{rule.tool}'. {choice}"
+            )
+        fields = [spec.input_schema.get("properties") for spec in about]
+        names = {name for one in fields if isinstance(one, dict) for name in one}
+        complete = own or any(spec.name == rule.tool for spec in about)
+        if rule.argument and names and complete and rule.argument not in names:
+            raise SettingsError(
+                f"agents.{agent.id}.rules: {rule.tool} has no argument '{rule.argument}'. "
+                f"{suggest(rule.argument, names)}"
+            )
+
+
 def cautions(agent: Agent, can: Capabilities) -> list[str]:
     return [PARTLY_RULED] if can.asks == "some" and agent.rules.restricting else []
 
@@ -51,7 +74,7 @@ def require_approvable(live: Live, roster: Roster, item: Item, decision: Decisio
     if call.name != item.tool or not same_arguments(call.arguments, item.arguments or {}):
         raise ConflictError("The agent has changed this call since it asked. Deny it.")
     if decision.arguments is not None:
-        if masked(decision, known.mask()) is not decision:
+        if holds_secret(decision.arguments, known.mask()):
             raise UsageError("The arguments hold a secret, which the log cannot. Declare it.")
         call = call.model_copy(update={"arguments": decision.arguments})
     binding = roster.of(live)

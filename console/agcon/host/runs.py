@@ -146,6 +146,8 @@ class Runs:
         async with equipping.toolbox(
             self._home, self._roster, binding, live.id, state.workspace.path, secrets
         ) as toolbox:
+            own = binding.runtime.own_tools(binding.agent)
+            policy.require_known_tools(binding.agent, own, list(toolbox.specs.values()))
             return await self._work(run, reason, binding, toolbox)
 
     async def _work(self, run: _Run, reason: Reason, binding: Binding, toolbox: Toolbox) -> Outcome:

@@ -5,9 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from agcon.model.base import F, Frozen
+from agcon.model.base import F, Frozen, JsonObject
 from agcon.model.masking import Mask
 from agcon.model.usage import NOT_A_SWITCH
+
+HOLDS_SECRET = "Not run: its arguments hold the value of a secret or a key."
 
 _NOT_PROSE = frozenset(
     {"type", "kind", "id", "agent", "source", "target", "conversation", "forked_from", "child"}
@@ -63,6 +65,11 @@ def masked(value: F, mask: Mask) -> F:
     """The very same object if it holds no secret."""
     cleared: F = _masked(value, mask) if mask else value
     return cleared
+
+
+def holds_secret(arguments: JsonObject, mask: Mask) -> bool:
+    """The log would hold such a call masked, and what runs has to be what is on record."""
+    return bool(mask) and _masked(arguments, mask) is not arguments
 
 
 def _masked(value: Any, mask: Mask) -> Any:

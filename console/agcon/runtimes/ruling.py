@@ -6,6 +6,7 @@ have run unasked, if the rules `restrict` it.
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple, Self
@@ -87,7 +88,7 @@ class Ruling:
         if "/" not in pattern:  # As in `.gitignore`, a bare name stands for it in any folder.
             globs.add(f"*/{pattern}")
         globs |= {glob.replace("**/", "") for glob in globs}
-        globs |= {f"{glob}/*" for glob in globs} | {glob.removesuffix("/*") for glob in globs}
+        globs |= {f"{glob}/*" for glob in globs} | {re.sub(r"/\*+$", "", glob) for glob in globs}
         return any(fnmatchcase(n.casefold(), glob.casefold()) for n in names for glob in globs)
 
     def _lies_in(self, path: str, pattern: str) -> bool:

@@ -20,6 +20,9 @@ LONGEST_VALUE = 32 * 1024
 SHORTEST_VALUE = 6
 """Masking anything shorter would garble ordinary text, and so give the value away."""
 
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_VARIABLE = re.compile(r"^(?:export )?[A-Z][A-Z0-9_]*=[^=\s]", re.MULTILINE)
+
 
 class SecretError(SettingsError):
     """Its message is a clause that follows the secret's name."""
@@ -111,10 +114,9 @@ def _value(data: bytes, source: SecretSource, origin: str) -> str:
     elif source.multiline:
         value = text
     else:
-        value, *rest = re.split(r"\r\n?|\n", text)
-        if rest and (value.startswith("-----BEGIN") or value.strip() == "{"):
+        if text.startswith("-----BEGIN") or _JSON.match(text) or len(_VARIABLE.findall(text)) > 1:
             raise SecretError(f"{origin} gives a document. Set multiline = true, or name a field")
-        value = value.strip()
+        value = re.split(r"[\r\n]", text, maxsplit=1)[0].strip()
     if re.search("[\0\ud800-\udfff]", value):
         raise SecretError(f"{origin} does not give UTF-8 text")
     if not value.strip():
@@ -131,6 +133,8 @@ def _field(text: str, field: str, origin: str) -> str:
     try:
         found = json.loads(text)
     except (ValueError, RecursionError):
+        if _JSON.match(text):
+            raise SecretError(f"what {origin} gives is not valid JSON") from None
         line = rf"^[ \t]*(?:export[ \t]+)?{re.escape(field)}[ \t]*[=:][ \t]*([^\r\n]*)"
         if not (values := re.findall(line, text.replace("\r", "\n"), re.MULTILINE)):
             raise missing from None

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from agcon.model import events as ev
 from agcon.model.base import EntryId, JsonObject, new_entry_id, storable
 from agcon.model.errors import suggest
-from agcon.model.secrets import masked
+from agcon.model.secrets import HOLDS_SECRET, holds_secret, masked
 from agcon.model.text import one_line
 from agcon.model.tools import ToolSpec
 from agcon.model.values import ToolCall, ToolOutcome, ToolResult
@@ -31,6 +31,8 @@ def title_of(arguments: JsonObject) -> str:
 
 async def objection(spec: ToolSpec, arguments: JsonObject) -> str | None:
     """Asked first, so that the operator is never asked about a call that does not fit."""
+    if holds_secret(arguments, known.mask()):
+        return HOLDS_SECRET
     given = schemas.without_idle_nulls(spec, arguments)
     return await asyncio.to_thread(schemas.objection, spec, given)
 
@@ -93,3 +95,36 @@ async def lend(
         output = f"[The operator changed the arguments to {edited}]\n{result.output}"
         return result.model_copy(update={"output": output})
     return result
+
+
+class Loans:
+    """The lent calls that one turn of an agent waits for."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._waits: set[asyncio.Task[ToolResult]] = set()
+        self._closed = False
+
+    async def lend(
+        self,
+        name: str,
+        arguments: JsonObject,
+        provider_id: str | None = None,
+        model_call: EntryId | None = None,
+    ) -> ToolResult | None:
+        """None if the turn ends first."""
+        if self._closed:
+            return None
+        lending = lend(self._turn, name, arguments, provider_id=provider_id, model_call=model_call)
+        self._waits.add(wait := asyncio.create_task(lending))
+        try:
+            await asyncio.wait([wait])
+        finally:
+            wait.cancel()
+            self._waits.discard(wait)
+        return None if wait.cancelled() else wait.result()
+
+    def close(self) -> None:
+        self._closed = True
+        for wait in self._waits:
+            wait.cancel()

@@ -14,7 +14,7 @@ from agcon.model import events as ev
 from agcon.model.base import EntryId
 from agcon.model.errors import suggest
 from agcon.model.execution import OpenCall
-from agcon.model.secrets import masked
+from agcon.model.secrets import HOLDS_SECRET, holds_secret
 from agcon.model.text import well_formed
 from agcon.model.values import ToolCall, ToolResult
 from agcon.model.world import World
@@ -94,9 +94,8 @@ class Batch:
 
     def _parse(self, call: OpenCall, wishes: Sequence[HandOff]) -> tools.Tool:
         targets = [target.id for target in self._turn.assignment.targets]
-        if masked(call.call, known.mask()).arguments != call.call.arguments:
-            # The log holds them masked, and what runs has to be what is on record.
-            raise tools.ToolError("Not run: its arguments hold the value of a secret or a key.")
+        if holds_secret(call.call.arguments, known.mask()):
+            raise tools.ToolError(HOLDS_SECRET)
         match tool := tools.parse(call.call, self._turn.assignment):
             case tools.Handoff(target=name) | tools.Delegate(target=name) if name not in targets:
                 raise tools.ToolError(
