@@ -16,14 +16,13 @@ from agcon.host.workspace.tracking import Tracker
 from agcon.model import events as ev
 from agcon.model.base import AgentId, EntryId, storable
 from agcon.model.entries import Entry
-from agcon.model.errors import AgconError
 from agcon.model.history import visible_history
 from agcon.model.inbox import Decision
 from agcon.model.secrets import masked
 from agcon.model.text import well_formed
 from agcon.model.values import Channel, ContextFill, Message, ToolResult
 from agcon.runtimes.interface import Approval, Ask, Assignment
-from agcon.runtimes.ruling import Ruling
+from agcon.runtimes.ruling import DeniedError, Ruling
 from agcon.runtimes.secrets import known
 from agcon.runtimes.tools.toolbox import Toolbox
 from agcon.store import log
@@ -244,7 +243,7 @@ class HostTurn:
             decision = await self.ask(Approval(call=call.id))
             if decision.action == "deny" or decision.arguments is not None:
                 why = decision.text or "It was not approved as it stands."
-                raise AgconError(f"{call.call.name} was not run. {why}")
+                raise DeniedError(f"{call.call.name} was not run. {why}")
 
     def _item(self, question: Ask, *, held: bool) -> ev.ItemOpened:
         if isinstance(question, Approval):

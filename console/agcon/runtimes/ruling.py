@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 from pydantic import JsonValue
 
 from agcon.model.base import Environment
+from agcon.model.errors import AgconError
 from agcon.model.grants import is_plain
 from agcon.model.rules import Effect, Rule, Rules, runs_anywhere
 from agcon.model.values import ToolCall, Workspace
@@ -21,6 +22,10 @@ from agcon.runtimes.interface import Assignment
 
 _WIDER = frozenset({"network", "permissions", "grant_root"})
 """Arguments by which another program's call also asks for leave to go beyond its sandbox."""
+
+
+class DeniedError(AgconError):
+    """From `Turn.record`, for the start of a restricted call that was not allowed."""
 
 
 class Verdict(NamedTuple):

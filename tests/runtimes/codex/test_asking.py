@@ -173,3 +173,14 @@ def test_stopping_at_an_approval_runs_nothing(agcon, codex, model):
     assert (result["outcome"], result["output"][:8]) == ("cancelled", "Not run.")
     assert agcon("send", waiting["id"], "Still there?")["answer"] == "Here."
     assert not (agcon.workspace / "made").exists()
+
+
+def test_rules_answer_what_codex_asks(agcon, codex, model):
+    rules = {"allow": ["shell"], "deny": [{"tool": "shell", "pattern": "touch b"}]}
+    codex(approval="ask", rules=rules)
+    model.script(Response(shell("touch a")), Response(shell("touch b")), Response("Done."))
+
+    done = agcon("run", "Go.")
+
+    assert [result["outcome"] for result in results(agcon, done["id"])] == ["ok", "denied"]
+    assert [path.name for path in agcon.workspace.iterdir()] == ["a"]

@@ -270,3 +270,17 @@ def test_a_message_sent_at_a_pause_follows_the_results(agcon, project, model):
 
     *_, result, message = model.requests[1]["input"]
     assert (result["output"], message["content"]) == ("did a", "And hurry")
+
+
+def test_rules_hold_for_tools_that_ask_and_for_those_that_do_not(agcon, project, model):
+    rules = {"deny": [{"tool": "*", "pattern": "no"}], "allow": ["deploy"]}
+    project.use(PLAIN, rules=rules)
+    steps = [("deploy", "yes"), ("deploy", "no"), ("note", "no")]
+    model.script(*(Response(call(tool, word=word)) for tool, word in steps), Response("Done."))
+
+    ended = agcon("run", "go", status=1)
+
+    results = [event["result"] for event in agcon.events(ended["id"], "tool_ended")]
+    assert "A rule denies it" in ended["error"]
+    assert [result["outcome"] for result in results] == ["ok", "denied", "denied"]
+    assert project.effects == ["yes"]

@@ -125,3 +125,14 @@ def test_a_pi_without_our_extension_is_never_prompted(agcon, model, use_pi, tmp_
 
     assert "would run tools without asking" in failed["error"]
     assert model.requests == []
+
+
+def test_a_rule_denies_a_read_that_would_not_have_asked(agcon, model, use_pi):
+    use_pi(approval="auto", rules={"deny": [{"tool": "read", "pattern": ".env"}]})
+    (agcon.workspace / ".env").write_text("not for agents")
+    model.script(Reply(call("read", path=".env")), Reply("Done."))
+
+    done = agcon("run", "Look.")
+
+    assert [result["outcome"] for result in results(agcon, done)] == ["denied"]
+    assert "not for agents" not in str(model.requests)

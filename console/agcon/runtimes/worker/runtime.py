@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from agcon.model.agents import Agent
 from agcon.model.base import Environment
 from agcon.runtimes.interface import Failed, Lost, Outcome, Runtime, Turn
+from agcon.runtimes.ruling import DeniedError
 from agcon.runtimes.secrets import known
 from agcon.runtimes.transport.child import Child
 from agcon.runtimes.transport.jsonrpc import INTERNAL_ERROR, PeerGoneError, RpcError
@@ -115,7 +116,10 @@ def pass_on(turn: Turn, note: wire.Note | wire.Query) -> None:
 async def reply_to(turn: Turn, query: wire.Note | wire.Query) -> wire.Answer:
     match query:
         case wire.Record():
-            await turn.record(*query.events)
+            try:
+                await turn.record(*query.events)
+            except DeniedError as error:
+                raise RpcError(INTERNAL_ERROR, str(error)) from None
         case wire.History():
             return wire.Answer(history=tuple(await turn.history()))
         case wire.TakeMessages():
