@@ -8,6 +8,7 @@ from agcon.home import Home
 from agcon.model import entries, events
 from agcon.model.agents import Agent, AgentInfo, Capabilities
 from agcon.model.base import AgentId, ConversationId, EntryId, new_entry_id
+from agcon.model.elsewhere import Sighting
 from agcon.model.errors import (
     AgconError,
     ConflictError,
@@ -32,6 +33,7 @@ from agcon.model.values import (
 from agcon.protocol import commands, results
 from agcon.protocol.client import Client
 from agcon.protocol.frames import Appended, Changed
+from agcon.runtimes.elsewhere import Archive, Happening, News, Trail
 from agcon.runtimes.interface import (
     Approval,
     Assignment,
@@ -55,6 +57,7 @@ __all__ = [
     "AgentInfo",
     "Appended",
     "Approval",
+    "Archive",
     "Assignment",
     "Capabilities",
     "Caps",
@@ -69,12 +72,14 @@ __all__ = [
     "Failed",
     "FileDiff",
     "HandOff",
+    "Happening",
     "Home",
     "HostUnreachableError",
     "Item",
     "Liveness",
     "Lost",
     "Message",
+    "News",
     "NotFoundError",
     "Outcome",
     "Paused",
@@ -84,10 +89,12 @@ __all__ = [
     "Runtime",
     "RuntimeSettings",
     "SettingsError",
+    "Sighting",
     "Summary",
     "Tokens",
     "ToolCall",
     "ToolResult",
+    "Trail",
     "Turn",
     "Usage",
     "UsageError",

@@ -11,7 +11,7 @@ from agcon.cli.transcripts import tail
 from agcon.model.errors import UsageError
 from agcon.model.text import one_line
 from agcon.protocol.commands import Show
-from agcon.protocol.elsewhere import Adopt, FollowElsewhere, ListElsewhere
+from agcon.protocol.elsewhere import Adopt, Findings, FollowElsewhere, ListElsewhere
 
 
 async def elsewhere(args: Namespace) -> int:
@@ -22,7 +22,15 @@ async def elsewhere(args: Namespace) -> int:
         print(f"agcon: {one_line(problem, 2_000)}", file=sys.stderr)
     if args.json:
         print_json(findings.found)
-        return 1 if findings.problems else 0
+    else:
+        _print_findings(findings)
+    if findings.more:
+        advice = "There are older ones. Add --all, or a higher --limit."
+        print(advice, file=sys.stderr if args.json else sys.stdout)
+    return 1 if findings.problems else 0
+
+
+def _print_findings(findings: Findings) -> None:
     rows = (
         (one.key, one.label, one.agent, age(one.updated_at), one.directory or "", one.title)
         for one in findings.found
@@ -32,9 +40,6 @@ async def elsewhere(args: Namespace) -> int:
     for one in findings.found:
         for damage in one.damage_in_words():
             print(f"damaged: {one_line(damage, 2_000)}")
-    if findings.more:
-        print("There are older ones. Add --all, or a higher --limit.")
-    return 1 if findings.problems else 0
 
 
 async def follow(args: Namespace) -> int:

@@ -78,7 +78,7 @@ class Changes:
 
     async def _carry_out(self, command: c.Change, subject: ConversationId, caller: Caller) -> Live:
         if isinstance(command, Reach):
-            return await self._elsewhere.carry_out(command, caller)
+            return await self._elsewhere.carry_out(command, subject, caller)
         if isinstance(command, c.Start | c.Import | c.Fork):
             live = Live(self._journal, Household(), subject, caller)
         else:

@@ -70,9 +70,8 @@ class Elsewhere:
             for one in its:
                 found = Found(**dict(one), agent=place.binding.agent.id)
                 seen.setdefault(place.conversation(one.key), found)
-        await self._journal.flushed()
-        for ours in await self._journal.reader.run(stored.adopted, list(seen)):
-            seen[ours] = seen[ours].model_copy(update={"adopted_as": ours})
+        for name, ours in (await self._ours({n: one.key for n, one in seen.items()})).items():
+            seen[name] = seen[name].model_copy(update={"adopted_as": ours})
         newest = sorted(seen.values(), key=lambda one: one.updated_at, reverse=True)
         findings = Findings(
             found=tuple(newest[: query.limit]),
@@ -84,12 +83,13 @@ class Elsewhere:
 
     async def subject(self, command: Reach, caller: Caller) -> ConversationId:
         place, key = await self._find(command, caller)
-        return place.conversation(key)
+        name = place.conversation(key)
+        return (await self._ours({name: key})).get(name, name)
 
-    async def carry_out(self, command: Reach, caller: Caller) -> Live:
+    async def carry_out(self, command: Reach, subject: ConversationId, caller: Caller) -> Live:
         place, key = await self._find(command, caller)
-        trail, conversation = place.archive.trail(key), place.conversation(key)
-        live = await self.mirrors.open(conversation, place.binding, trail, caller)
+        trail = place.archive.trail(key)
+        live = await self.mirrors.open(subject, place.binding, trail, caller)
         if isinstance(command, Adopt):
             async with live.household.lock:
                 if live.state.followed:
@@ -97,6 +97,14 @@ class Elsewhere:
         else:
             await self.mirrors.attend(live, trail)
         return live
+
+    async def _ours(self, keys: dict[ConversationId, str]) -> dict[ConversationId, ConversationId]:
+        """Those that were adopted, and those that agcon made and their runtime does not mark."""
+        await self._journal.flushed()
+        held = await self._journal.reader.run(stored.holders, list(keys.values()))
+        adopted = await self._journal.reader.run(stored.adopted, list(keys))
+        made = {name: held[key] for name, key in keys.items() if key in held}
+        return made | {name: name for name in adopted}
 
     def _places(self, agent: AgentId | None, caller: Caller) -> list[_Place]:
         """Agents that share a place leave it to the default one, or else to the first."""

@@ -19,3 +19,13 @@ def adopted(db: Connection, conversations: Sequence[ConversationId]) -> set[Conv
         AND json_extract(state, '$.followed') IS NULL
     """
     return {conversation for (conversation,) in db.execute(query, [json.dumps(conversations)])}
+
+
+def holders(db: Connection, keys: Sequence[str]) -> dict[str, ConversationId]:
+    """For each key that a checkpoint names, the oldest conversation with such a checkpoint."""
+    query = """
+        SELECT named.atom, conversation FROM snapshots, json_tree(state, '$.checkpoints') AS named
+        WHERE named.atom IN (SELECT value FROM json_each(?))
+        ORDER BY json_extract(state, '$.created_at') DESC
+    """
+    return dict(db.execute(query, [json.dumps(keys)]))
