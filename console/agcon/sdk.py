@@ -19,6 +19,7 @@ from agcon.model.errors import (
 )
 from agcon.model.inbox import Decision, Item
 from agcon.model.summary import Summary
+from agcon.model.tools import ToolSpec
 from agcon.model.usage import Caps, Tokens, Usage
 from agcon.model.values import (
     ContextFill,
@@ -49,6 +50,7 @@ from agcon.runtimes.interface import (
     RuntimeSettings,
     Turn,
 )
+from agcon.runtimes.tools.lending import Loans
 
 __all__ = [
     "AgconError",
@@ -77,6 +79,7 @@ __all__ = [
     "HostUnreachableError",
     "Item",
     "Liveness",
+    "Loans",
     "Lost",
     "Message",
     "News",
@@ -94,6 +97,7 @@ __all__ = [
     "Tokens",
     "ToolCall",
     "ToolResult",
+    "ToolSpec",
     "Trail",
     "Turn",
     "Usage",

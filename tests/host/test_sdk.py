@@ -14,7 +14,7 @@ FOR_ADAPTERS = """
     Agent Approval Assignment Capabilities Completed ContextFill Failed FileDiff HandOff Liveness
     Lost Message Outcome Paused PlanStep Question Runtime RuntimeSettings Tokens ToolCall
     ToolResult Turn Workspace events new_entry_id
-    Archive Happening News Sighting Trail
+    Archive Happening News Sighting Trail Loans ToolSpec
 """
 
 

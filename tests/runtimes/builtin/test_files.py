@@ -160,7 +160,7 @@ async def test_a_long_file_is_read_in_pages_that_join_up(bench, file):
         (b"a\rb\ncaf\xe9", {"start_line": 2, "end_line": None}, "caf\ufffd"),
         (b"a\n", {"start_line": 5}, "[Nothing there. The file has 1 line.]"),
         (b"x" * 70_000 + b"\nb\n", {"start_line": 2}, "b\n"),
-        (b"x" * 70_000, {}, "or go on with start_line=2.]"),
+        (b"x" * 70_000, {}, "start_column=30001, or skip its rest with start_line=2.]"),
         (b"a\0", {}, "f is binary, or is not in UTF-8. Use the shell."),
     ],
     ids=range(6),
@@ -255,3 +255,18 @@ async def test_a_write_through_a_link_shows_the_file_that_will_change(bench, mod
 
     assert f"+++ {outside}\n" in bench.asked[0].diff
     assert outside.read_text() == "secret\n"
+
+
+async def test_a_long_line_is_read_to_its_end_in_pieces_of_bounded_bytes(bench, file):
+    file.write_text(f"first\n{(line := 'é漢x' * 14_000)}\n")
+    pieces, place = [], {"start_line": 2}
+
+    while place:
+        (result,) = await bench.use(call("read_file", path="f", **place))
+        piece, _, advice = result.output.partition("\n[Line 2 is cut here. Go on with ")
+        pieces.append(piece)
+        named = (pair.split("=") for pair in advice.split(", ")[:2] if pair)
+        place = {name: int(value) for name, value in named}
+
+    assert "".join(pieces) == f"{line}\n"
+    assert [len(piece.encode()) <= reading.READ_BYTES for piece in pieces] == [True] * 3

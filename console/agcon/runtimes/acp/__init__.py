@@ -13,6 +13,7 @@ class AcpRuntime(Runtime):
     settings = AcpSettings
     capabilities = Capabilities(
         asks="some",
+        takes_tools=True,
         caps=frozenset({"usd"}),
         resume_warning="The agent is asked to go on. It decides whether to repeat a call.",
         notice="The agent's own settings decide which calls ask first.",

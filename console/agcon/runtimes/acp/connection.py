@@ -15,10 +15,12 @@ from agcon.model.values import Process
 from agcon.runtimes import processes
 from agcon.runtimes.acp import failures, wire
 from agcon.runtimes.acp.settings import Launch
+from agcon.runtimes.tools.mcp import endpoint
 from agcon.runtimes.transport.child import Child
 from agcon.runtimes.transport.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
 
 GREETING_SECONDS = 120
+TOOLS_SECONDS = 60
 EXIT_SECONDS = 0.3
 _CLOCK_TICK_SECONDS = 0.005
 _INTRODUCTION: JsonObject = {
@@ -47,6 +49,7 @@ class Connection:
         self.model: str | None = None
         self.listener: Listener | None = None
         """Set only during a prompt. That is how the history that a load replays is left out."""
+        self.endpoint = endpoint.Endpoint(launch.tools)
         self._marker = new_entry_id()
         self._settled_at = 0.0
 
@@ -92,6 +95,20 @@ class Connection:
         if (method := self.launch.auth_method) and method not in offered:
             raise SettingsError(f"{name} has no auth_method '{method}'. {suggest(method, offered)}")
         self.greeting = greeting
+        if self.launch.tools:
+            await self.endpoint.open()
+
+    async def require_tools(self) -> None:
+        """An agent that cannot reach an MCP server goes on without it, and says nothing."""
+        if not self.launch.tools:
+            return
+        try:
+            await asyncio.wait_for(self.endpoint.listed.wait(), TOOLS_SECONDS)
+        except TimeoutError:
+            raise AgconError(
+                f"{self.launch.name} has not asked for its tools in {TOOLS_SECONDS} s, so it would "
+                "run without them. Check that it connects to the MCP servers of a new session."
+            ) from None
 
     async def open_session(self) -> None:
         opened = wire.NewSession.model_validate(await self._enter("session/new", {}))
@@ -133,10 +150,14 @@ class Connection:
 
     async def close(self) -> None:
         self.listener = None
+        self.endpoint.close()
         await self.child.close(EXIT_SECONDS)
 
     async def _enter(self, method: str, params: JsonObject) -> object:
-        params = {**params, "cwd": self.launch.cwd, "mcpServers": []}
+        program, *words = self.endpoint.command
+        ours: JsonObject = {"name": endpoint.NAME, "command": program, "args": [*words], "env": []}
+        servers: list[JsonValue] = [ours] if self.launch.tools else []
+        params = {**params, "cwd": self.launch.cwd, "mcpServers": servers}
         try:
             return await self.child.peer.request(method, params)
         except RpcError as error:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agcon.model import events as ev
-from agcon.model.base import EntryId
+from agcon.model.base import EntryId, JsonObject
 from agcon.model.inbox import Decision
 from agcon.model.text import one_line
 from agcon.model.values import ToolResult
@@ -17,6 +17,7 @@ from agcon.runtimes.acp.translation import Output, Text, Translation
 from agcon.runtimes.attachments import saver
 from agcon.runtimes.interface import Approval, Turn
 from agcon.runtimes.progress import Progress
+from agcon.runtimes.tools.lending import Loans
 
 CANCEL_SECONDS = 5.0
 
@@ -30,6 +31,7 @@ class Prompt:
             connection.launch.cwd,
             saver(Path(turn.assignment.output_dir)),
             connection.new_command,
+            lent=[spec.name for spec in turn.assignment.tools],
         )
         self.reply: wire.PromptReply | None = None
         self.denied = False
@@ -41,9 +43,11 @@ class Prompt:
         self._one_at_a_time: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._open = True
         self._progress = Progress(turn)
+        self._loans = Loans(turn)
 
     async def send(self, text: str) -> wire.PromptReply:
         self._connection.listener = self
+        self._connection.endpoint.lend = self._lend
         replying = asyncio.create_task(self._connection.prompt(text))
         try:
             self.reply = await asyncio.shield(replying)
@@ -52,7 +56,7 @@ class Prompt:
                 await self._stop(replying)
             raise
         finally:
-            self._connection.listener = None
+            self._connection.listener = self._connection.endpoint.lend = None
             self._withdraw_questions()
             self._progress.flush()
             replying.cancel()
@@ -66,6 +70,9 @@ class Prompt:
         async with self._one_at_a_time[request.tool_call.tool_call_id]:
             if not self._open:
                 return None
+            once = request.option("allow_once")
+            if once and self.translation.is_lent(request.tool_call):
+                return once  # The host asks about the call itself, when it arrives.
             call, outputs = self.translation.asked(request)
             self._pass_on(outputs)
             # The agent's own "always" is wider than agcon's, and may outlast the conversation.
@@ -81,6 +88,13 @@ class Prompt:
                 return allow
             self._deny(call, decision)
             return request.option("reject_once")
+
+    async def _lend(self, name: str, arguments: JsonObject) -> ToolResult | None:
+        self.translation.lent(name)
+        self._pass_on([])
+        result = await self._loans.lend(name, arguments, model_call=self._model_call)
+        self.denied = self.denied or (result is not None and result.outcome == "denied")
+        return result
 
     async def _ask(self, call: Call) -> Decision | None:
         """None if the question is withdrawn first."""
@@ -112,6 +126,7 @@ class Prompt:
 
     def _withdraw_questions(self) -> None:
         self._open = False
+        self._loans.close()
         for call, asking in self._asks.values():
             asking.cancel()
             self._not_run(call, "The turn ended while it waited for approval.")

@@ -1,6 +1,7 @@
 """One run: find the agent's session, send it what is owed, and say how that ended."""
 
 import asyncio
+from dataclasses import replace
 from decimal import Decimal
 
 from pydantic import ValidationError
@@ -28,7 +29,8 @@ class Run:
         self._turn, self._pool, self._key = turn, pool, (job.conversation, job.agent.id)
         self._agent = job.agent.id
         self._settings = AcpSettings.model_validate(job.agent.settings)
-        self._launch = self._settings.launch(job.agent.id, job.environment, job.workspace.path)
+        launch = self._settings.launch(job.agent.id, job.environment, job.workspace.path)
+        self._launch = replace(launch, tools=job.tools)
         self._known = Checkpoint.model_validate(job.checkpoint or {})
         self._connection: Connection | None = None
         self._at_rest = False
@@ -48,6 +50,7 @@ class Run:
             self._remember(unsent=(*self._known.unsent, *(m.text for m in messages)))
         try:
             connection, brief = await self._connect()
+            await connection.require_tools()
         except (RpcError, PeerGoneError, ValidationError) as error:
             return await self._failure(error, in_turn=False)
         while True:

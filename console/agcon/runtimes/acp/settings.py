@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agcon.model.base import AgentId, Environment
+from agcon.model.tools import ToolSpec
 from agcon.runtimes.transport.program import ProgramSettings
 
 
@@ -16,6 +17,7 @@ class Launch:
     own_variables: Environment = field(repr=False)
     auth_method: str | None
     environment: Environment = field(repr=False, compare=False)
+    tools: tuple[ToolSpec, ...] = ()
 
     @property
     def name(self) -> str:

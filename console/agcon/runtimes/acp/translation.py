@@ -1,6 +1,6 @@
 """One prompt's frames, turned into agcon's events. It does no I/O of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from agcon.model.values import Channel, ContextFill, PlanStep, Process, ToolResu
 from agcon.runtimes.acp import spend, wire
 from agcon.runtimes.acp.calls import Call
 from agcon.runtimes.acp.content import as_text
+from agcon.runtimes.acp.echoes import Echoes
 from agcon.runtimes.attachments import Save
 
 _ENDINGS = ("completed", "failed")
@@ -35,6 +36,7 @@ class Translation:
         workspace: str,
         save: Save,
         new_command: Callable[[], Process | None] = lambda: None,
+        lent: Iterable[str] = (),
     ) -> None:
         self.has_content = False
         """The agent has said or done something, so it has the prompt."""
@@ -48,6 +50,8 @@ class Translation:
         self._ended: set[str] = set()
         self._context: int | None = None
         self._warned = False
+        self._echoes = Echoes(lent)
+        self._has_lent = False
 
     @property
     def answer(self) -> str | None:
@@ -55,7 +59,7 @@ class Translation:
         return "".join(self._answer).strip() or None
 
     def tokens(self, reply: wire.PromptReply) -> Tokens | None:
-        used_tools = bool(self._calls or self._ended)
+        used_tools = bool(self._calls or self._ended or self._has_lent)
         return spend.tokens_of(reply.usage, used_tools=used_tools, context=self._context)
 
     def update(self, update: object) -> list[Output]:
@@ -75,6 +79,14 @@ class Translation:
         call.asking = True
         kind = ev.ToolProposed if is_new else ev.ToolRevised
         return call, [kind(id=call.id, call=call.describe())]
+
+    def is_lent(self, update: wire.ToolUpdate) -> bool:
+        return self._echoes.claims(update, is_new=update.tool_call_id not in self._calls)
+
+    def lent(self, tool: str) -> None:
+        """A call to one of agcon's tools has arrived, which goes on record without this."""
+        self._echoes.arrived(tool)
+        self.has_content, self._has_lent, self._block, self._answer = True, True, None, []
 
     def allowed(self, call: Call) -> list[Output]:
         """It starts now, even if the agent called it started while it still asked."""
@@ -142,6 +154,8 @@ class Translation:
         return [ev.ContextMeasured(fill=ContextFill(used=usage.used, size=usage.size or None))]
 
     def _tool(self, update: wire.ToolUpdate, announces: bool) -> list[Output]:
+        if self.is_lent(update):
+            return self._of_lent(update)
         call = self._calls.get(update.tool_call_id)
         if call and call.refused and (update.status in _ENDINGS or not announces):
             return self._echo(call, update)
@@ -159,6 +173,16 @@ class Translation:
             ev.ToolProposed(id=call.id, call=call.describe()),
             *self._progress(call, update, ""),
         ]
+
+    def _of_lent(self, update: wire.ToolUpdate) -> list[Output]:
+        self._ended.add(update.tool_call_id)
+        if (tool := self._echoes.missed(update)) is None or self.stopping:
+            return []
+        call = Call(update, self._model_call, self._workspace)
+        call.absorb(update)
+        words = one_line(call.result(failed=True, save=self._save).output)
+        text = f"The agent's call to {tool} never reached agcon. {words}".strip()
+        return [ev.Noted(text=text, level="warning")]
 
     def _open(self, update: wire.ToolUpdate) -> Call:
         self.has_content, self._block, self._answer = True, None, []

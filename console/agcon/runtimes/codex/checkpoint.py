@@ -38,6 +38,8 @@ class Checkpoint(Frozen):
     """A digest of the settings that it was last loaded with."""
     has_tools: bool = False
     """It was started with ours. Codex takes none later."""
+    lent: str | None = None
+    """A digest of the resolved tools that it was started with."""
     totals: dict[str, Tokens] = Field(default_factory=dict)
     """Without the relay: each thread's running total, as far as it has been counted."""
     model_calls: dict[str, EntryId] = Field(default_factory=dict)

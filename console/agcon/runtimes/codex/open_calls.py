@@ -25,8 +25,11 @@ class OpenCalls:
         asks: bool,
         process: Callable[[str], Process | None] = lambda call: None,
         model_call: Callable[[], EntryId | None] = lambda: None,
+        lent: Iterable[str] = (),
     ) -> None:
         self.workspace = workspace
+        self.lent = frozenset(lent)
+        """The resolved tools, whose calls the host records itself."""
         self.stopping = False
         self._thread, self._save, self._asks = thread, save, asks
         self._process, self._model_call = process, model_call
@@ -85,7 +88,7 @@ class OpenCalls:
         return [] if call.settled else [ev.ToolEnded(id=call.id, result=result)]
 
     def announced(self, thread: str, item: wire.Item) -> Events:
-        if (described := calls.describe(item, self.workspace)) is None:
+        if (described := self._describe(item)) is None:
             return []
         call, events = self.propose(thread, item.id, described)
         call.diffs = calls.diffs_of(item, self.workspace)
@@ -101,7 +104,7 @@ class OpenCalls:
         return [*self.start(call), ev.ToolProgressed(id=call.id, tail=call.tail)]
 
     def ended(self, thread: str, item: wire.Item, *, in_this_run: bool) -> Events:
-        if (described := calls.describe(item, self.workspace)) is None:
+        if (described := self._describe(item)) is None:
             return []
         events: Events = []
         if (call := self.find(thread, item.id)) is None:
@@ -130,6 +133,10 @@ class OpenCalls:
             else:
                 events += self.end(call, _cut_short(call))
         return events
+
+    def _describe(self, item: wire.Item) -> ToolCall | None:
+        is_lent = item.type == "dynamicToolCall" and item.tool in self.lent
+        return None if is_lent else calls.describe(item, self.workspace)
 
     def _key(self, thread: str, item: str) -> str:
         return item if thread == self._thread else f"{thread}/{item}"

@@ -15,7 +15,7 @@ from agcon.runtimes.codex.flight import Flight
 from agcon.runtimes.codex.route import TOKEN_VARIABLE, route_of
 from agcon.runtimes.codex.settings import CodexSettings
 from agcon.runtimes.codex.socket import UnreachableError
-from agcon.runtimes.codex.terms import terms_of
+from agcon.runtimes.codex.terms import digest, lent_tools, terms_of
 from agcon.runtimes.interface import Failed, Lost, Outcome, Turn
 from agcon.runtimes.relay import Meter, Relay
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
@@ -122,7 +122,8 @@ class Run:
         if self._route and meter:
             command += self._route.arguments(meter.url)
             environment = meter.upstream.hidden_from(environment) | {TOKEN_VARIABLE: meter.token}
-        return Launch(tuple(command), self._cwd, environment, job.agent.fingerprint)
+        tools = digest(lent_tools(job))
+        return Launch(tuple(command), self._cwd, environment, f"{job.agent.fingerprint} {tools}")
 
     async def _open(self, connection: Connection) -> None:
         job = self._job

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from agcon.model.agents import Agent
 from agcon.model.base import JsonObject
+from agcon.model.errors import SettingsError
 from agcon.runtimes.codex import wire
 from agcon.runtimes.codex.route import TOKEN_VARIABLE
 from agcon.runtimes.codex.settings import CodexSettings
-from agcon.runtimes.interface import Target
+from agcon.runtimes.interface import Assignment, Target
 
 UNCONFINED = "danger-full-access"
 RERUNS = (
@@ -23,6 +24,11 @@ TOOLS = {
 }
 """For each of ours, its second argument and its description."""
 
+_ITS_OWN = frozenset(
+    {"exec_command", "write_stdin", "shell_command", "apply_patch", "update_plan", "view_image"}
+    | {"request_user_input", "request_permissions", "web_search", "tool_search"}
+    | {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"}
+)
 _SANDBOX_TYPES = {
     "read-only": "readOnly",
     "workspace-write": "workspaceWrite",
@@ -107,6 +113,23 @@ def dynamic_tools() -> list[JsonObject]:
             },
         }
         for name, (second, description) in TOOLS.items()
+    ]
+
+
+def lent_tools(job: Assignment) -> list[JsonObject]:
+    """In a fixed order, since a thread is kept only while they stay the same."""
+    if clash := _ITS_OWN & {spec.name for spec in job.tools}:
+        raise SettingsError(
+            f"The tool {min(clash)} of agent {job.agent.id} clashes with Codex's own. Rename it."
+        )
+    return [
+        {
+            "type": "function",
+            "name": spec.name,
+            "description": spec.description,
+            "inputSchema": spec.input_schema,
+        }
+        for spec in sorted(job.tools, key=lambda spec: spec.name)
     ]
 
 

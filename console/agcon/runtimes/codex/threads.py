@@ -1,7 +1,7 @@
 """Finding a conversation's thread again, or making it one."""
 
 from agcon.model import events as ev
-from agcon.model.base import AgentId, Environment
+from agcon.model.base import AgentId, Environment, JsonObject
 from agcon.model.brief import before_messages, write_brief
 from agcon.model.errors import AgconError
 from agcon.model.text import one_line
@@ -28,11 +28,18 @@ _NO_TOOLS = (
 
 async def open_thread(turn: Turn, connection: Connection, memory: Memory, terms: Terms) -> None:
     """Leaves it in `connection.opened`."""
-    opened = await _restored(connection, memory, terms) if memory.known.thread else None
+    lent = thread_terms.lent_tools(turn.assignment)
+    opened: wire.Opened | str | None = None
+    if memory.known.thread and digest(lent) == memory.known.lent:
+        opened = await _restored(connection, memory, terms)
+    elif memory.known.thread:
+        opened = "its tools have changed, and Codex takes no new ones"
     if not isinstance(opened, wire.Opened):
         if opened:
             await _brief_instead(turn, memory, why=opened)
-        opened = await _started(connection, memory, terms, tools=bool(turn.assignment.targets))
+        opened = await _started(
+            connection, memory, terms, lent, tools=bool(turn.assignment.targets)
+        )
     thread, working = opened.thread.id, opened.thread.status.type == "active"
     if not working and not terms.hold_in(opened):
         raise AgconError(
@@ -123,15 +130,16 @@ async def _forked(connection: Connection, memory: Memory, terms: Terms) -> wire.
 
 
 async def _started(
-    connection: Connection, memory: Memory, terms: Terms, *, tools: bool
+    connection: Connection, memory: Memory, terms: Terms, lent: list[JsonObject], *, tools: bool
 ) -> wire.Opened:
-    ours = thread_terms.dynamic_tools() if tools else None
+    ours = [*(thread_terms.dynamic_tools() if tools else ()), *lent] or None
     reply = await connection.request("thread/start", dynamicTools=ours, **terms.params)
     opened = wire.Opened.model_validate(reply)
     memory.keep(
         thread=opened.thread.id,
         instructions=digest(terms.instructions),
         has_tools=tools,
+        lent=digest(lent),
         totals={opened.thread.id: Tokens()},
     )
     return opened

@@ -30,6 +30,7 @@ from agcon.runtimes.codex.translation import Heard, Output, Text, Translation
 from agcon.runtimes.interface import Turn
 from agcon.runtimes.progress import Progress
 from agcon.runtimes.relay import Meter
+from agcon.runtimes.tools.lending import Loans
 from agcon.runtimes.transport.jsonrpc import INVALID_PARAMS, RpcError
 
 _TOO_LONG = (
@@ -55,6 +56,7 @@ class Watch:
             asks=opened.approval_policy != "never",
             process=connection.command,
             model_call=self._model_call,
+            lent=(spec.name for spec in turn.assignment.tools),
         )
         ledger = None if meter else Ledger(self.model, known.totals, held)
         self.seen = Translation(opened.thread.id, self.calls, ledger, shared=connection.shared)
@@ -67,6 +69,7 @@ class Watch:
         """Messages that the turn in progress has been given."""
         self._questions = Questions(turn, self.calls, self.pass_on, self._tell)
         self._progress = Progress(turn)
+        self._loans = Loans(turn)
         self._rollout = Rollout(opened, known.world)
         path = None if known.long_rollout else opened.thread.path
         self._tail = Tail(connection, path, from_start=known.world is None)
@@ -100,6 +103,8 @@ class Watch:
         with contextlib.suppress(WithdrawnError):
             if method != "item/tool/call":
                 return await self._questions.answer(method, request)
+            if request.tool in self.calls.lent:
+                return await self._lend(request)
             if fault := self._depart(request):
                 return {"success": False, "contentItems": [{"type": "inputText", "text": fault}]}
         await self.landed.wait()
@@ -176,6 +181,7 @@ class Watch:
     def stop_asking(self, *, for_good: bool) -> None:
         """Unless it is `for_good`, the server still holds the questions, and will ask again."""
         withdrawn = self._questions.close()
+        self._loans.close()
         self._progress.flush()
         if for_good:
             self._not_run(withdrawn)
@@ -195,6 +201,14 @@ class Watch:
             batch = sendable(self._memory.known.unsent, self.sent)
         if batch:
             await self.steer(thread, batch)
+
+    async def _lend(self, request: wire.Request) -> JsonObject:
+        given = calls.as_arguments(request.arguments)
+        result = await self._loans.lend(request.tool, given, request.call_id, self._model_call())
+        if result is None:
+            raise WithdrawnError
+        text: JsonObject = {"type": "inputText", "text": result.output or "(no output)"}
+        return {"success": result.outcome == "ok", "contentItems": [text]}
 
     def _depart(self, request: wire.Request) -> str | None:
         """None if the call stands. Otherwise what the model is told."""

@@ -158,7 +158,7 @@ def _heading(text: str) -> tuple[str, str]:
         lines = [line.partition(":") for line in header[1].splitlines() if line.strip()]
         if not all(colon and re.fullmatch(r"[\w-]+", key) for key, colon, _ in lines):
             raise ValueError(f"has a header that is not YAML: {one_line(str(error))}") from None
-        keys = {key: value for key, _, value in lines}
+        keys = {key: re.sub(r"""^(["'])(.*)\1$""", r"\2", v.strip()) for key, _, v in lines}
     match keys:
         case {"description": str(description)} if description.strip():
             name = keys.get("name")

@@ -21,7 +21,8 @@ def flaw_in(schema: JsonObject) -> str | None:
     if schema.get("type", "object") != "object":
         return 'its type has to be "object"'
     try:
-        _dialect(schema).check_schema(schema, format_checker=None)
+        # A server's patterns may be of a dialect that Python cannot compile.
+        _dialect(schema).check_schema(schema, format_checker=None)  # type: ignore[call-arg]
     except SchemaError as error:
         return f"{'.'.join(map(str, error.path))}: {one_line(error.message)}"
     return None

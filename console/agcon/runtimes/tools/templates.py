@@ -65,14 +65,14 @@ def require_data_only(words: Sequence[str], arguments: Sequence[str], sure: Sequ
 def _reads_as_code(before: Sequence[str]) -> str | None:
     """The program, if the next word is the script that it is to run."""
     flags: list[str] = []
-    for word in reversed(before):
+    for at, word in reversed([*enumerate(before)]):
         name = PurePosixPath(word).name
         for program, flag in _INTERPRETERS.items():
             if re.fullmatch(program, name) and any(re.fullmatch(flag, one) for one in flags):
                 return name
         if word.startswith(("-", "+")):
             flags.append(word)
-        elif not flags:
+        elif not re.fullmatch(r"[-+]\w*[oO]", before[at - 1]):  # As in `-o pipefail`.
             return None
     return None
 
