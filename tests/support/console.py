@@ -59,7 +59,7 @@ class Operator:
 
     async def act(self, *keys):
         """Press keys once the action before has ended, as a person would."""
-        await self.until(lambda: self.app.screen is not self.app.main or not self.app.main._acting)
+        await self.until(lambda: self.app.screen is not self.app.main or not self.app.main.performer.is_busy)
         self.press(*keys)
 
     async def is_told(self, text):

@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 from agcon.model.errors import ConflictError
@@ -53,13 +55,40 @@ def test_an_item_that_comes_long_after_another_expired_is_answered_at_once(aim, 
 
 
 def test_a_held_key_answers_one_item_only(aim, clock):
+    aim.pressed("y")
     assert aim.take() is FIRST
-    aim.follow([SECOND])
-    for _ in range(50):
-        clock.now += 0.05
+    with aim.changing():
+        aim.follow([SECOND])
+    for pause in [0.66, *[0.03] * 50]:
+        clock.now += pause
+        aim.pressed("y")
         with pytest.raises(ConflictError, match="too soon"):
             aim.take()
     clock.now += 1
+    aim.pressed("y")
+    assert aim.take() is SECOND
+
+
+def test_a_key_that_only_opened_a_dialog_makes_no_swap_the_operators_own(aim, clock):
+    aim.take()
+    aim.follow([SECOND])
+    clock.now += 60
+    aim.uncovered()
+    with pytest.raises(ConflictError, match="another has its place"):
+        aim.take()
+
+
+def test_losing_a_race_for_an_item_counts_as_a_swap(aim):
+    with contextlib.suppress(ConflictError), aim.changing():
+        aim.follow([SECOND])
+        raise ConflictError("Already settled.")
+    with pytest.raises(ConflictError, match="another has its place"):
+        aim.take()
+
+
+def test_a_swap_that_has_long_been_on_show_costs_no_key(aim, clock):
+    aim.follow([SECOND])
+    clock.now += 20
     assert aim.take() is SECOND
 
 

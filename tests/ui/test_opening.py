@@ -4,7 +4,7 @@ import pytest
 
 from agcon.model.errors import NotFoundError, SettingsError
 from agcon.ui import app as ui
-from agcon.ui.state import reading
+from agcon.ui.state import link, reading
 from tests.support.console import console
 from tests.support.model_server import Gate, Reply, shell
 from tests.support.waiting import eventually
@@ -50,7 +50,7 @@ async def test_stored_work_stays_readable_under_settings_that_broke(agcon, model
 
 
 async def test_a_stopped_host_is_shown_as_stale_and_started_only_by_the_operator(agcon, model):
-    model.script(Reply("First."), Reply("Second."))
+    model.script(Reply("First."))
     agcon("run", "go")
     async with console(agcon) as operator:
         await operator.sees("First.", "local ●")
@@ -59,9 +59,35 @@ async def test_a_stopped_host_is_shown_as_stale_and_started_only_by_the_operator
             "local ○", "The host was stopped.", "was completed when", "Stale for 2s"
         )
         assert not agcon.home.socket.exists()
-        operator.press("i", *"again", "enter")
-        await operator.sees("local ●", "Second.")
+        operator.press("V")
+        await operator.sees("time zone:")
+        operator.press("escape")
+        await operator.sees("local ●")
         assert "Stale" not in operator.screen
+
+
+async def test_a_host_that_hangs_is_shown_as_stale_and_holds_no_key_hostage(
+    agcon, model, monkeypatch
+):
+    monkeypatch.setattr(link, "PULSE_SECONDS", 0.2)
+    monkeypatch.setattr(link, "SILENCE_SECONDS", 1)
+    model.script(Reply("First."))
+    agcon("run", "go")
+    host = agcon.host()
+    async with console(agcon) as operator:
+        await operator.sees("First.", "local ●")
+        host.suspend()
+        try:
+            operator.press("v")
+            await operator.sees("local ○", "The host does not answer.", "gives up waiting")
+            operator.press("escape")
+            await operator.is_told("No longer waiting")
+            await operator.act("?")
+            await operator.sees("Anywhere but the composer")
+        finally:
+            host.resume()
+        operator.press("escape")
+        await operator.sees("local ●", "✓ completed")
 
 
 async def test_text_is_whole_and_shown_once_across_a_broken_link(agcon, model):

@@ -76,6 +76,15 @@ async def test_restoring_asks_first_and_names_a_newer_outside_change(agcon, work
     assert edited.read_text() == "size = 4\n"
 
 
+async def test_a_key_typed_ahead_of_a_find_never_acts_on_the_file_from_before(agcon, worked):
+    async with console(agcon) as operator:
+        await operator.sees("M app.toml")
+        operator.press("2", "/", *"module", "enter", "@")
+        await operator.until(lambda: "src/deep/module.py" in operator.screen)
+        await operator.pilot.pause()
+        assert operator.deck.talk.composer.text in ("", "@src/deep/module.py ")
+
+
 async def test_a_copy_is_saved_but_never_over_a_file(agcon, worked, tmp_path):
     (taken := tmp_path / "user" / "app.toml").write_text("mine")
     async with console(agcon) as operator:
@@ -129,6 +138,15 @@ async def test_a_long_log_is_paged_searched_and_followed(agcon, idle):
         await operator.sees("200001 half a line")
         log.write_text("rotated\n")
         await operator.sees("1 rotated")
+
+
+async def test_a_match_far_into_one_long_line_comes_into_view(agcon, idle):
+    (agcon.workspace / "one.txt").write_text("x" * 15_000 + "NEEDLE" + "y" * 300_000)
+    async with console(agcon) as operator:
+        await open_file(operator, "one.txt")
+        await operator.sees("xxxx")
+        operator.press("/", *"NEEDLE", "enter")
+        await operator.sees("xNEEDLEy")
 
 
 async def test_a_csv_file_is_a_table_and_a_binary_is_named(agcon, idle):

@@ -64,12 +64,29 @@ async def test_a_command_cannot_be_allowed_before_all_of_it_was_on_screen(agcon,
     assert effects(agcon) == ["hidden"]
 
 
+async def test_a_write_cannot_be_allowed_before_all_of_its_diff_was_on_screen(agcon, model):
+    model.script(Reply(call("write_file", path="d.sh", content="true\n" * 80 + "last\n")))
+    agcon("run", "go", status=3)
+    async with console(agcon, size=NARROW) as operator:
+        await operator.sees("+true", "there is more", "y allow")
+        await operator.act("y")
+        await operator.sees("Allow this?", "+true")
+        operator.press("G")
+        await operator.sees("+last")
+    assert not (agcon.workspace / "d.sh").exists()
+
+
 async def test_a_key_for_an_item_that_someone_else_settled_does_not_answer_the_next(agcon, model):
     model.script(Reply(quick("one"), quick("two")))
     first = agcon("run", "go", status=3)["inbox"][0]
     async with console(agcon) as operator:
-        await operator.sees("echo one", within=operator.deck.talk.card)
+        await operator.sees("echo one", "a always", within=operator.deck.talk.card)
+        await operator.act("a")
+        await operator.sees("Always allow")
         agcon("answer", first["id"], "deny", "--detach")
+        await operator.sees("has been settled elsewhere")
+        operator.press("escape")
+        await operator.no_longer_sees("Always allow")
         await operator.sees("echo two", within=operator.deck.talk.card)
         await operator.act("y")
         await operator.is_told("another has its place")
@@ -281,6 +298,8 @@ async def test_a_full_context_is_made_smaller_and_that_can_be_undone(agcon, mode
         operator.press("y")
         await operator.sees("Fits now.", "✓ completed")
         await operator.act("u")
+        await operator.sees(f"Undo the {title.lower()}", "had not been made")
+        operator.press("y")
         await operator.sees("Undone.")
     assert "1000" in str(model.requests[1]["messages"])
     assert "\\n1000\\n" not in str(model.requests[2]["messages"])

@@ -29,7 +29,7 @@ async def test_two_quick_messages_reach_one_conversation_in_order(agcon, model):
         operator.press(*"onx", "backspace", *"e ", "enter")
         operator.send("two")
         operator.type("a draft")
-        await operator.until(lambda: model.requests and "two" in str(model.requests[-1]))
+        await operator.until(lambda: model.requests and "two" in str(model.sent("user")))
         assert "".join(model.sent("user")).split() == ["one", "two"]
         await operator.until(lambda: operator.deck.talk.composer.text == "a draft")
 
@@ -101,6 +101,14 @@ async def test_each_conversation_keeps_its_own_draft(agcon, model):
         assert composer.text == ""
         operator.press("k")
         await operator.until(lambda: composer.text == "for the newer")
+        for visit in range(2):
+            await operator.act("ctrl+n")
+            await operator.sees("Defined in")
+            operator.press("enter")
+            await operator.sees("New conversation with a", "enter send")
+            assert composer.text == "unsent" * visit
+            operator.press(*"unsent", "escape", "0", "g")
+            await operator.sees("Newer answer.")
 
 
 async def test_the_view_stays_put_while_text_streams_and_through_a_resize(agcon, model):
@@ -157,7 +165,7 @@ async def test_outside_text_is_shown_as_typed_in_every_pane(agcon, model):
     async with console(agcon) as operator:
         deck = operator.deck
         await operator.sees(f"Conversation · {odd}", f"Said {odd}", "│ [/x]!")
-        await operator.sees(odd, within=deck.conversations)
+        await operator.sees("[/x] [a=1", within=deck.conversations)
         await operator.sees("[a=1,b=2] [b", within=deck.workspace)
         await operator.sees("[/x]", within=deck.trace)
         assert "\x1b" not in operator.screen

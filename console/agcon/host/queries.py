@@ -78,7 +78,9 @@ class Queries:
             case c.ShowWorld():
                 return await self._world(live)
             case c.ShowHistory():
-                return repairs.view(await repairs.read_entries(live), query.repair)
+                entries = await repairs.read_entries(live)
+                whole = await asyncio.to_thread(repairs.view, entries, query.repair)
+                return repairs.narrowed(whole, query)
             case c.PlanHandoff():
                 await surveys.refresh(self._roster, live)
                 return await self._executions.handoffs.plan(live)

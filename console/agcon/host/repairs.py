@@ -22,7 +22,9 @@ from agcon.model.history import (
     text_of,
     visible_history,
 )
+from agcon.model.text import excerpt
 from agcon.model.values import Repair
+from agcon.protocol.commands import ShowHistory
 from agcon.protocol.results import HistoryLine, HistoryView
 from agcon.store import log
 
@@ -91,6 +93,19 @@ def view(entries: Sequence[Entry], repair: Repair | None) -> HistoryView:
         characters_before=_size(before),
         undoable=latest_in_force(entries),
     )
+
+
+def narrowed(whole: HistoryView, query: ShowHistory) -> HistoryView:
+    lines = [line for line in whole.lines if query.entry in (None, line.entry)]
+    earlier = 0 if query.newest is None else max(len(lines) - query.newest, 0)
+    kept = (_cut(line, query.cut) if query.cut else line for line in lines[earlier:])
+    return whole.model_copy(update={"lines": tuple(kept), "earlier": earlier})
+
+
+def _cut(line: HistoryLine, limit: int) -> HistoryLine:
+    label, text = excerpt(line.label, limit), excerpt(line.text, limit)
+    left_out = len(line.text) - len(text)
+    return line.model_copy(update={"label": label, "text": text, "left_out": left_out})
 
 
 def _size(lines: Sequence[HistoryLine]) -> int:

@@ -147,6 +147,12 @@ class ShowHistory(About, Returns[results.HistoryView]):
 
     type: Literal["show_history"] = "show_history"
     repair: Repair | None = None
+    entry: EntryId | None = None
+    """Only this line."""
+    newest: int | None = Field(default=None, ge=0)
+    """Only so many lines."""
+    cut: int | None = Field(default=None, gt=0)
+    """Only the two ends of a text that has more characters than this."""
 
 
 class PlanHandoff(About, Returns[results.HandoffPlan]):

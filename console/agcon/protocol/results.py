@@ -103,6 +103,8 @@ class HistoryLine(Frozen):
     role: Literal["operator", "note", "agent", "reasoning", "tool", "world"]
     label: str
     text: str
+    left_out: int = 0
+    """The characters that were cut from `text` for this reply."""
 
 
 class HistoryView(Frozen):
@@ -113,6 +115,8 @@ class HistoryView(Frozen):
     characters_before: int
     undoable: EntryId | None
     """The latest repair in force."""
+    earlier: int = 0
+    """The lines that were left out of this reply."""
 
 
 class HandoffOption(Frozen):

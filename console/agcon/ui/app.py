@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from agcon.ui.widgets.keys import bind, caught_up
 from agcon.ui.widgets.rows import RowList
 
 NOTICE_CHARACTERS = 600
+SAME_NOTICE_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Console(App[AgconError]):
     def __init__(self, home: Home, opening: Opening) -> None:
         super().__init__()
         self._home, self._opening = home, opening
-        self.main = MainScreen(home, opening.workspace)
+        self.main = MainScreen(self, home, opening.workspace)
+        self._last_notice = ("", 0.0)
         self.animation_level = "none"
         built_in = list(self.available_themes)
         for theme in themes().values():
@@ -68,6 +71,8 @@ class Console(App[AgconError]):
         if typed and not self.is_running:
             return
         focused = self.focused if typed else None
+        if typed and isinstance(event, events.Key):
+            self.main.desk.aim.pressed(event.key)
         match focused, event:
             case RowList() as rows, events.Key() as key if rows.take_key(key):
                 return
@@ -78,6 +83,10 @@ class Console(App[AgconError]):
     def notify(self, message: str, **options: Any) -> None:
         """Errors quote outside text, so no notice is read as markup."""
         options["markup"] = False
+        (last, then), now = self._last_notice, time.monotonic()
+        if message == last and now - then < SAME_NOTICE_SECONDS:
+            return
+        self._last_notice = (message, now)
         super().notify(excerpt(inert(message), NOTICE_CHARACTERS), **options)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

@@ -1,8 +1,8 @@
 """The main screen: its keys, and the action that each one starts."""
 
-from collections.abc import Awaitable, Callable
+from typing import Any
 
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.screen import Screen
 from textual.timer import Timer
 
@@ -22,6 +22,7 @@ from agcon.ui.actions import (
 )
 from agcon.ui.actions.choices import OFFERS, Offer, offers
 from agcon.ui.actions.context import Context
+from agcon.ui.actions.performer import Action, Performer
 from agcon.ui.dialogs.reader import Reader
 from agcon.ui.panes.bars import KeyBar, top_bar
 from agcon.ui.panes.deck import Deck, Pane
@@ -56,6 +57,7 @@ class MainScreen(Screen[None]):
         bind("P", "act('grants')", "what is always allowed, to revoke it"),
         bind("A", "act('elsewhere')", "conversations that started elsewhere, to follow or adopt"),
         bind("o", "read_item"),
+        bind("escape", "give_up"),
         bind("tab", "app.focus_next"),
         bind("shift+tab", "app.focus_previous"),
         bind("0", "pane('lists')", "conversations"),
@@ -70,17 +72,15 @@ class MainScreen(Screen[None]):
         ),
     ]
 
-    def __init__(self, home: Home, workspace: str | None) -> None:
+    def __init__(self, app: App[Any], home: Home, workspace: str | None) -> None:
         super().__init__()
         self.desk = Desk(home, workspace, self._changed)
         self.deck = Deck(self.desk)
         self._top, self._keys = Label(), KeyBar()
         self._frame: Timer | None = None
-        self._acting = False
-
-    @property
-    def context(self) -> Context:
-        return Context(self.desk, self.app)
+        self.context = Context(self.desk, app)
+        self.performer = Performer(self.context)
+        self.perform = self.performer.start
 
     def compose(self) -> ComposeResult:
         yield from (self._top, self.deck, self._keys)
@@ -93,17 +93,14 @@ class MainScreen(Screen[None]):
         self._draw()
 
     def on_screen_resume(self) -> None:
+        self.desk.aim.uncovered()
         self._changed()
-
-    def perform(self, action: Callable[[], Awaitable[object]]) -> None:
-        """One at a time: keys typed ahead of a dialog must not answer anything behind it."""
-        if not self._acting:
-            self._acting = True
-            self.run_worker(self._perform(action))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "answer":
             return self._offer(str(parameters[0])) is not None
+        if action == "give_up":
+            return self.performer.is_slow
         if action == "open_entry":
             return self.deck.talk.transcript.current is not None
         return action != "read_item" or self.desk.aim.item is not None
@@ -119,7 +116,11 @@ class MainScreen(Screen[None]):
         self.deck.lay_out()
 
     def action_help(self) -> None:
-        self.perform(lambda: self.context.ask(Reader("Keys", keys_help.pieces(type(self)))))
+        if not self.performer.is_busy or self.performer.is_slow:
+            self.app.push_screen(Reader("Keys", keys_help.pieces(type(self))))
+
+    def action_give_up(self) -> None:
+        self.performer.give_up()
 
     def action_next_item(self) -> None:
         """From the composer or another pane, the first press goes to the item that is on show."""
@@ -147,7 +148,7 @@ class MainScreen(Screen[None]):
             return
         context, entry = self.context, self.deck.talk.transcript.current
         item = self.desk.aim.item
-        actions: dict[str, Callable[[], Awaitable[object]]] = {
+        actions: dict[str, Action] = {
             "resume": lambda: turns.resume(context),
             "resume_all": lambda: turns.resume_all(context),
             "stop": lambda: turns.stop(context),
@@ -187,11 +188,8 @@ class MainScreen(Screen[None]):
             )
 
     def action_file(self, verb: str) -> None:
-        context, browsing, row = (
-            self.context,
-            self.deck.workspace.browsing,
-            self.deck.workspace.file,
-        )
+        context, pane = self.context, self.deck.workspace
+        browsing, row = pane.browsing, pane.file
         if browsing and verb == "turn":
             self.perform(lambda: files.pick_turn(context, browsing))
         elif browsing and verb == "diff_all":
@@ -236,15 +234,7 @@ class MainScreen(Screen[None]):
             return
         if item:
             whole = self.deck.talk.card.shows_all_of(item)
-            self.perform(lambda: answers.answer(self.context, item, offer, seen_whole=whole))
-
-    async def _perform(self, action: Callable[[], Awaitable[object]]) -> None:
-        try:
-            await action()
-        except AgconError as error:
-            self.notify(str(error), severity="error", timeout=8)
-        finally:
-            self._acting = False
+            self.perform(lambda: answers.answer(self.context, item, offer, seen_whole=whole), item)
 
     def _changed(self) -> None:
         """However fast things change, draw no faster than leaves time for keys."""
@@ -260,4 +250,7 @@ class MainScreen(Screen[None]):
             return
         self._top.show(*top_bar(self.desk))
         self.deck.show()
-        self._keys.show(*keys_help.in_force(self))
+        self.performer.watch()
+        keys, always = keys_help.in_force(self)
+        waiting = [("esc", "gives up waiting for the host…")]
+        self._keys.show(waiting if self.performer.is_slow else keys, always)

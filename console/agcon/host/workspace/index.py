@@ -96,8 +96,12 @@ class Index:
     async def freshen(self) -> None:
         if self.watchers and not (self.is_small and self.is_recorded):
             await self.listed.wait()
-        else:
-            await self.scan().wait()
+            return
+        scanned = self.scan()
+        await self.listed.wait()
+        # A follower is told when the first copy of a large tree is done, so need not wait for it.
+        if self.is_recorded or self.is_small or not self.listeners:
+            await scanned.wait()
 
     async def finish(self) -> None:
         if self._worker:

@@ -32,12 +32,13 @@ _WARNINGS = {
 async def answer(context: Context, item: Item, offer: Offer, *, seen_whole: bool) -> None:
     """`seen_whole` says that the screen showed all that an approval would let run."""
     match offer.action, offer.manner:
-        case "allow", _ if not seen_whole:
-            whole = Confirmation("Allow this?", essentials(item), "allow", must_be_read=True)
-            if await context.ask(whole):
+        case "allow" | "always", _:
+            if not (seen_whole or await _reads_it_all(context, item, offer)):
+                return
+            if offer.action == "always":
+                await _always(context, item)
+            else:
                 await context.settle(item, Decision(action="allow"))
-        case "always", _:
-            await _always(context, item, seen_whole=seen_whole)
         case "edit", _ if item.kind == "approval":
             await _edit_arguments(context, item)
         case "drop" | "edit" | "rewind" | "compact" | "trim" as kind, _:
@@ -94,11 +95,15 @@ async def _with_text(context: Context, item: Item, offer: Offer) -> None:
     await context.ask(Prompt(_ASKS_FOR[offer.action], essentials(item), offer.label, settle))
 
 
-async def _always(context: Context, item: Item, *, seen_whole: bool) -> None:
-    whole = Confirmation("Always allow this?", essentials(item), "go on", must_be_read=True)
-    if not seen_whole and not await context.ask(whole):
-        return
+async def _reads_it_all(context: Context, item: Item, offer: Offer) -> bool:
+    whole = [*essentials(item), *background(item, None, brief=False)]
+    aim = context.desk.aim
+    return bool(
+        await context.ask(Confirmation("Allow this?", whole, offer.label, lambda: aim.key_repeats))
+    )
 
+
+async def _always(context: Context, item: Item) -> None:
     async def grant(pattern: str) -> Summary:
         decision = Decision(action="always", pattern=pattern.strip() or None)
         return await context.settle(item, decision)
@@ -107,7 +112,7 @@ async def _always(context: Context, item: Item, *, seen_whole: bool) -> None:
         "Press Enter to allow exactly these arguments for the rest of this conversation, or "
         "widen it with a pattern, such as `kubectl get *` or `logs/*`."
     )
-    about = [*plain(how, "muted"), BLANK, *essentials(item)]
+    about = [*essentials(item), *plain(how, "muted")]
     await context.ask(Prompt("Always allow", about, "allow", grant))
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from agcon.model.base import ConversationId, EntryId
+from agcon.model.entries import RepairEntry
 from agcon.model.errors import ConflictError, UsageError
 from agcon.model.inbox import Decision, Item
 from agcon.model.text import counted, one_line
@@ -19,6 +20,9 @@ from agcon.ui.paint.pieces import BLANK, Line, Piece, line, plain, section
 
 Kind = Literal["drop", "edit", "trim", "compact", "rewind"]
 
+MOST_LINES = 1_000
+LINE_CHARACTERS = 2_000
+
 _KEYS: dict[str, Kind] = {"d": "drop", "e": "edit", "w": "rewind", "t": "trim", "c": "compact"}
 _ROLES = {"operator": "heading", "agent": "speaker", "tool": "bold"}
 _LIMITS = (
@@ -32,6 +36,8 @@ async def browse_history(context: Context) -> None:
     view = await _view(context, conversation)
     verbs = [*_KEYS.items(), ("f", "fork"), *([("u", "undo")] if view.undoable else [])]
     title = f"What the model sees · {counted(view.characters, 'character')}"
+    if view.earlier:
+        title += f" · the newest {len(view.lines):,} of {view.earlier + len(view.lines):,} entries"
     picked = await context.ask(Picker(title, _choices(view), verbs, len(view.lines) - 1))
     match picked:
         case "u", _:
@@ -65,9 +71,7 @@ async def repair(
 
     async def carry_out(text: str | None) -> bool:
         wanted = Repair(kind=kind, entry=entry, text=text)
-        after = await context.desk.link.call(
-            c.ShowHistory(conversation=conversation, repair=wanted)
-        )
+        after = await _view(context, conversation, wanted)
         verb = f"{kind} and go on" if item else kind
         if not await context.ask(Confirmation(f"{kind.capitalize()}?", _preview(after), verb)):
             return False
@@ -85,15 +89,22 @@ async def repair(
     if kind != "edit":
         await carry_out(None)
         return
-    lines = (await _view(context, conversation)).lines
-    if (old := next((one for one in lines if one.entry == entry), None)) is None:
+    found = await context.desk.link.call(c.ShowHistory(conversation=conversation, entry=entry))
+    if (old := next(iter(found.lines), None)) is None:
         raise UsageError("The model does not see this entry, so there is nothing to edit.")
     await context.ask(Prompt("Edit what the model sees", [], "preview", edit, old.text))
 
 
 async def undo(context: Context) -> None:
-    await context.desk.change(c.UndoRepair(conversation=context.summary.id))
-    context.say("The latest repair is undone.")
+    conversation, opened = context.summary.id, context.desk.opened
+    latest = await context.desk.link.call(c.ShowHistory(conversation=conversation, newest=0))
+    if latest.undoable is None:
+        raise ConflictError("This conversation has no repair to undo.")
+    made = opened.reading.timeline.get(latest.undoable) if opened else None
+    what = made.repair.kind if isinstance(made, RepairEntry) else "repair"
+    about = plain(f"The model will see its history as if the latest {what} had not been made.")
+    if await context.ask(Confirmation(f"Undo the {what}?", about, "undo")):
+        await context.desk.change(c.UndoRepair(conversation=conversation))
 
 
 async def show_world(context: Context) -> None:
@@ -108,13 +119,18 @@ def history_line(one: HistoryLine) -> Line:
     return line(
         (f"{one.role:<10}", _ROLES.get(one.role, "muted")),
         (one_line(f"{label} → {one.text}" if label else one.text), ""),
-        right=((figures.short(len(one.text)), "muted"),),
+        right=((figures.short(len(one.text) + one.left_out), "muted"),),
     )
 
 
-async def _view(context: Context, conversation: ConversationId) -> HistoryView:
-    view = await context.desk.link.call(c.ShowHistory(conversation=conversation))
-    if not view.lines:
+async def _view(
+    context: Context, conversation: ConversationId, repair: Repair | None = None
+) -> HistoryView:
+    cut = None if repair and repair.kind == "compact" else LINE_CHARACTERS
+    view = await context.desk.link.call(
+        c.ShowHistory(conversation=conversation, repair=repair, newest=MOST_LINES, cut=cut)
+    )
+    if not (view.lines or repair):
         raise ConflictError("The model's history is empty.")
     return view
 
@@ -130,4 +146,6 @@ def _preview(after: HistoryView) -> list[Piece]:
     size = f"{after.characters:,} characters, where it now sees {after.characters_before:,}"
     lone = after.lines[0].text if len(after.lines) == 1 else None
     body = plain(lone) if lone else [history_line(one) for one in after.lines]
+    if after.earlier:
+        body = [*plain(f"… {after.earlier:,} earlier entries, then:", "muted"), *body]
     return [*plain(_LIMITS, "warning"), BLANK, *section(f"The model will see {size}", [*body])[:-1]]

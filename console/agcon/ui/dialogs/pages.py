@@ -66,11 +66,13 @@ class FilePages:
         self._made = {}
 
     def _lay_out(self, window: FileWindow) -> Sequence[Piece]:
-        if window.binary or not window.size:
+        if not window.size:
+            return plain("It is empty.", "muted")
+        if window.binary:
             return plain(f"{window.description}. There is no text to show.", "muted")
         if self._path is None:
             return plain(as_a_terminal_leaves_it(window.text))
-        if self.as_table and (table := self._table(window)):
+        if self.as_table and (table := self._table(window)) is not None:
             return table
         pieces: list[Piece] = []
         read = 0
@@ -81,7 +83,7 @@ class FilePages:
             read += len(part)
         return pieces
 
-    def _table(self, window: FileWindow) -> list[Piece]:
+    def _table(self, window: FileWindow) -> list[Piece] | None:
         first_line = window.text.partition("\n")[0]
         if len(self._delimiters) > 1:
             self._delimiters = max(self._delimiters, key=first_line.count)
@@ -89,7 +91,7 @@ class FilePages:
             reader = csv.reader(io.StringIO(window.text, newline=""), delimiter=self._delimiters)
             rows = [[one_line(cell, CELL_CHARACTERS) for cell in row] for row in reader]
         except csv.Error:
-            return []
+            return None
         for row in rows:
             self._widths += [0] * (len(row) - len(self._widths))
             for column, cell in enumerate(row):

@@ -13,6 +13,7 @@ from agcon.ui.widgets.editor import Editor
 T = TypeVar("T")
 
 EDITOR_ROWS = 12
+EDITOR_CELLS = 70
 
 
 class Prompt(Dialog[T]):
@@ -27,7 +28,8 @@ class Prompt(Dialog[T]):
         text: str = "",
     ) -> None:
         super().__init__(title, [("enter", verb), ("^j", "new line"), ("esc", "cancel")])
-        self._about = FittedDocument(about, reserved=FRAME_ROWS + EDITOR_ROWS)
+        editor_rows = min(text.count("\n") + len(text) // EDITOR_CELLS + 4, EDITOR_ROWS)
+        self._about = FittedDocument(about, reserved=FRAME_ROWS + editor_rows)
         self._editor, self._act = Editor(text), act
 
     def content(self) -> Iterable[Widget]:

@@ -1,6 +1,6 @@
 """Dialogs that show a text: to be read, or to be agreed to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from textual.strip import Strip
 from textual.widget import Widget
@@ -49,12 +49,16 @@ class Confirmation(Dialog[bool]):
     BINDINGS = [bind("y,enter", "confirm"), bind("n", "cancel")]
 
     def __init__(
-        self, title: str, pieces: Sequence[Piece], verb: str, *, must_be_read: bool = False
+        self,
+        title: str,
+        pieces: Sequence[Piece],
+        verb: str,
+        key_repeats: Callable[[], bool] | None = None,
     ) -> None:
-        """With `must_be_read`, the key turns the page until the end has been in view."""
-        label = f"next page, then {verb}" if must_be_read else verb
-        super().__init__(title, [("y", label), ("esc", "cancel")])
-        self._text, self._must_be_read = FittedDocument(pieces), must_be_read
+        """With `key_repeats`, the key turns each page, and agrees only when pressed afresh."""
+        keys = [("y", f"next page, then {verb}"), ("G", "end")] if key_repeats else [("y", verb)]
+        super().__init__(title, [*keys, ("esc", "cancel")])
+        self._text, self._key_repeats = FittedDocument(pieces), key_repeats
 
     def content(self) -> Iterable[Widget]:
         yield self._text
@@ -62,7 +66,9 @@ class Confirmation(Dialog[bool]):
     def action_confirm(self) -> None:
         if not (self._text.is_mounted and self._text.in_view):
             return
-        if self._must_be_read and not self._text.shows_the_end:
+        if self._key_repeats and not self._text.shows_the_end:
             self._text.action_page(1)
+        elif self._key_repeats and self._key_repeats():
+            self.complain("That is the end. Pause, then press it once more.")
         else:
             self.finish(True)

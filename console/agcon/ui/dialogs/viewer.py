@@ -19,6 +19,7 @@ from agcon.ui.widgets.viewport import START, Place
 
 FOLLOW_SECONDS = 0.5
 CONTEXT_ROWS = 3
+NEAR_BYTES = 400
 
 
 class _Text(Scroller):
@@ -133,6 +134,8 @@ class Viewer(Dialog[None]):
         self._notice = None if match else f"No match {'above' if backward else 'below'}."
         if match:
             self._match, window = match, await excerpt.jump(match.start)
+            if match.start - window.start > NEAR_BYTES:  # Far into a long line.
+                window = await excerpt.jump(match.start - NEAR_BYTES // 4, align=False)
             await excerpt.surround(window.start)
             text.viewport.top = Place(window.start)
             text.viewport.scroll(-CONTEXT_ROWS, text.size.height)

@@ -9,7 +9,6 @@ from agcon.protocol.results import Evidence
 from agcon.ui.paint import figures
 from agcon.ui.paint.pieces import NO_MARGIN, Piece, Span, line, patch, plain, portions, words
 
-OUTPUT_LINES = 2
 _QUOTED = ("│ ", "line")
 _WITH_FINDINGS = ("unknown_outcome", "stalled", "interrupted")
 
@@ -34,7 +33,7 @@ def essentials(item: Item) -> list[Piece]:
 def background(item: Item, evidence: Evidence | None, *, brief: bool) -> list[Piece]:
     """The diff, and what is known of the time since.
 
-    If `brief`, only the lines that change, and the end of any output.
+    If `brief`, only the lines that change, and the last line of any output.
     """
     path = (item.arguments or {}).get("path")
     diff = in_full(item.diff or "")
@@ -47,11 +46,12 @@ def background(item: Item, evidence: Evidence | None, *, brief: bool) -> list[Pi
     if item.kind not in _WITH_FINDINGS:
         findings = findings[-1:] if evidence.world_changes else []
     for label, text in findings:
+        if brief and label == "Output so far":
+            text = text.rpartition("\n")[2]
         if "\n" not in text:
             pieces.append(words((f"{label}: ", "muted"), (text, "")))
             continue
-        shown = "\n".join(text.split("\n")[-OUTPUT_LINES:]) if brief else text
-        pieces += [line((f"{label}:", "muted")), *plain(shown, margin=_QUOTED)]
+        pieces += [line((f"{label}:", "muted")), *plain(text, margin=_QUOTED)]
     return pieces
 
 

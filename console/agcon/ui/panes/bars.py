@@ -35,7 +35,7 @@ def top_bar(desk: Desk) -> list[Piece]:
         )
     ]
     if link.problem:
-        then = "It starts again when you act." if link.stopped else "Reconnecting…"
+        then = "It starts again when you act." if link.stopped else "Still trying…"
         stale = f"Stale for {figures.age(link.stale_since)}. "
         pieces.append(words((stale, "urgent"), (f"{link.problem} {then}", ""), margin=(" ", "")))
     if desk.agents.problem:

@@ -12,7 +12,7 @@ from agcon.ui.paint.items import background, essentials
 from agcon.ui.paint.pieces import Hint, Piece, hint_rows, line
 from agcon.ui.widgets.canvas import Canvas, caption
 
-SHARE_OF_THE_SCREEN = 0.4
+SHARE_OF_THE_SCREEN = 0.45
 _MORE = line(("… there is more: ", "warning"), ("o", "key"), (" shows all", ""))
 
 
@@ -52,12 +52,14 @@ class Card(Canvas):
         room = max(int(self.app.size.height * SHARE_OF_THE_SCREEN) - len(keys), 2)
         lead = self._painted(self._lead, width, room)
         rows = lead + self._painted(self._full, width, room)
+        vital = len(rows)
         if len(rows) > room:
             room -= 1
             rows = lead + self._painted(self._brief, width, room)
+            vital = len(rows) if item.diff else len(lead)
             rows = [*rows[:room], *self.painter.paint(_MORE, width)]
         rows += keys
-        self._seen_whole = item if len(lead) <= room and height >= len(rows) else None
+        self._seen_whole = item if vital <= room and height >= len(rows) else None
         self.styles.height = len(rows) + 1
         return rows
 

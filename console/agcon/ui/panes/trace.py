@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from operator import methodcaller
 
 from rich.cells import cell_len, set_cell_size
 from textual.message import Message
@@ -82,6 +81,7 @@ class TracePane(RowList[SpanRow]):
             self.show(())
             self._outline, self._layouts = outline or Outline(), -1
             self._folded, self._zoomed, self.needle = set(), None, ""
+            self.footnote = ""
         if self._layouts != self._outline.layouts:
             at_end = self.cursor is None or self.cursor == len(self.rows) - 1
             self._lay_out()
@@ -144,7 +144,11 @@ class TracePane(RowList[SpanRow]):
 
     def action_slowest(self) -> None:
         """From the slowest call to the next slowest, and so on."""
-        seconds = methodcaller("seconds", figures.now())
+        now = figures.now()
+
+        def seconds(span: Span) -> tuple[float, int]:
+            return span.seconds(now), -span.position
+
         calls = [span for span in self._outline.spans.values() if span.kind in _WORK]
         if (here := self.span) and here is self._slowest:
             calls = [span for span in calls if seconds(span) < seconds(here)] or calls

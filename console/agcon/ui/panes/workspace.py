@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from agcon.model.text import counted
+from agcon.model.text import counted, in_full
 from agcon.protocol.files import ChangedFile, DirectoryEntry, FoundFile
 from agcon.ui.paint import figures
 from agcon.ui.paint.pieces import Line, Span, line
@@ -56,7 +56,9 @@ class WorkspacePane(RowList[Row]):
 
     @property
     def file(self) -> FileRow | None:
-        return self.current if isinstance(self.current, FileRow) else None
+        """None while the rows are still those from before the filter changed."""
+        is_current = self._listing is not None and self._listing.needle == self.needle
+        return self.current if is_current and isinstance(self.current, FileRow) else None
 
     def show_files(self, browsing: Browsing | None) -> None:
         if browsing is not self.browsing:
@@ -72,7 +74,7 @@ class WorkspacePane(RowList[Row]):
         caption(self, title=" · ".join(facts))
         self.footnote = problem if listing and listing.rows and problem else "changed only" * only
         nothing = "Nothing matches." if self.needle else "No changes." if only else "No files."
-        self.empty = problem or (nothing if listing else "")
+        self.empty = problem or (nothing if listing else "Reading the files…" * bool(browsing))
         if listing is not self._listing:
             self._listing = listing
             if not self._has_moved:
@@ -103,22 +105,28 @@ class WorkspacePane(RowList[Row]):
         match entry := row.entry:
             case ChangedFile():
                 counts = figures.line_counts(entry.added_lines, entry.removed_lines)
-                name = _end_of(entry.path, width - 3 - sum(len(text) for text, _ in counts))
+                name = _end_of(
+                    in_full(entry.path), width - 3 - sum(len(text) for text, _ in counts)
+                )
                 return line(_MARKS[entry.change], (name + link, style), right=counts)
             case FoundFile():
                 name = _end_of(entry.path, width - 2)
                 cut = len(entry.path) - len(name)
                 hits = set(entry.positions)
-                letters = ((c, "key" if n + cut in hits else "") for n, c in enumerate(name))
+                letters = (
+                    (in_full(c), "key" if n + cut in hits else "") for n, c in enumerate(name)
+                )
                 return line(_MARKS[entry.change], *letters)
             case DirectoryEntry(kind="directory"):
                 unfolded = self.browsing is not None and entry.path in self.browsing.unfolded
                 below = f"{entry.changes_below} changed" * (entry.changes_below > 0)
                 mark = ("− " if unfolded else "+ ", "muted")
-                return line(indent, mark, (f"{entry.name}/", "accent"), right=((below, "muted"),))
+                return line(
+                    indent, mark, (f"{in_full(entry.name)}/", "accent"), right=((below, "muted"),)
+                )
         size = figures.size(entry.size) if entry.kind == "file" else entry.kind
         facts = _MARKS[entry.change], (size, "muted")
-        return line(indent, (f"  {entry.name}{link}", style or "muted"), right=facts)
+        return line(indent, (f"  {in_full(entry.name)}{link}", style or "muted"), right=facts)
 
     def moved(self) -> None:
         self._has_moved, self._linked = True, ()
@@ -127,6 +135,8 @@ class WorkspacePane(RowList[Row]):
 
     def chosen(self, row: Row) -> None:
         assert self.browsing
+        if self._listing is None or self._listing.needle != self.needle:
+            return
         if isinstance(row, MoreRow):
             self.browsing.show_more(row)
         elif _is_directory(row):

@@ -1,5 +1,6 @@
 """The rows of the workspace pane. Only the directories that are unfolded are ever fetched."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -40,11 +41,17 @@ class Listing:
     rows: list[FileRow | MoreRow]
     changed: int
     problem: str | None
+    needle: str = ""
+    """What it was found by."""
 
 
 class Browsing:
     def __init__(
-        self, link: Link, conversation: ConversationId, on_change: Callable[[], None]
+        self,
+        link: Link,
+        conversation: ConversationId,
+        followed: asyncio.Event,
+        on_change: Callable[[], None],
     ) -> None:
         self.conversation = conversation
         self.turn: int | None = None
@@ -52,7 +59,7 @@ class Browsing:
         self.needle = ""
         self.unfolded: set[str] = set()
         self.listing = Fresh(self._fetch, on_change)
-        self._link = link
+        self._link, self._followed = link, followed
         self._pages: dict[tuple[Part, str], int] = {}
 
     def show_more(self, row: MoreRow) -> None:
@@ -61,6 +68,7 @@ class Browsing:
         self.listing.hurry()
 
     async def _fetch(self) -> Listing:
+        await self._followed.wait()  # A host answers a follower before its first snapshot is done.
         if self.needle:
             return await self._found()
         changes = await self._changes()
@@ -70,18 +78,19 @@ class Browsing:
         return Listing([*changes.rows, *tree], changes.changed, problem or changes.problem)
 
     async def _found(self) -> Listing:
+        needle = self.needle
         found = await self._link.call(
             f.FindFiles(
                 conversation=self.conversation,
                 turn=self.turn,
-                text=self.needle[:200],
+                text=needle[:200],
                 changed=self.changed_only,
                 limit=FOUND_FILES,
             )
         )
         changed = self.listing.value.changed if self.listing.value else 0
         rows: list[FileRow | MoreRow] = [FileRow("found", one.path, one) for one in found.files]
-        return Listing(rows, changed, found.problem)
+        return Listing(rows, changed, found.problem, needle)
 
     async def _changes(self) -> Listing:
         limit = PAGE_ROWS if self.changed_only else CHANGES_ABOVE_THE_TREE

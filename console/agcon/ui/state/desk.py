@@ -46,6 +46,7 @@ class Desk:
         self.blank: Blank | None = None
         self.ready = asyncio.Event()
         self._on_change = on_change
+        self._blanks: dict[AgentId, Blank] = {}
         self._ticks = 0
         self._recent = FIRST_CONVERSATIONS
         self._listing = Fresh(self._list, on_change)
@@ -90,7 +91,10 @@ class Desk:
         self._on_change()
 
     def begin(self, agent: AgentId) -> None:
-        self.opened, self.blank = None, Blank(agent)
+        """Where one with this agent was begun and left, with its draft."""
+        if agent not in self._blanks or self._blanks[agent].became:
+            self._blanks[agent] = Blank(agent)
+        self.opened, self.blank = None, self._blanks[agent]
         self._switched.set()
         self.aim.point_at(None)
         self.warm()
@@ -118,8 +122,9 @@ class Desk:
         self._warming.touch()
 
     async def change(self, command: c.Returns[Summary]) -> Summary:
-        summary = await self.link.change(command)
-        self._update([summary])
+        with self.aim.changing():
+            summary = await self.link.change(command)
+            self._update([summary])
         return summary
 
     async def send(self, target: Target, text: str) -> None:

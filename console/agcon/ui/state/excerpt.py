@@ -32,9 +32,10 @@ class Excerpt:
     def index_of(self, position: int) -> int:
         return bisect_left(self.windows, position, key=_start)
 
-    async def jump(self, position: int) -> FileWindow:
+    async def jump(self, position: int, *, align: bool = True) -> FileWindow:
         """To the line at a byte. A negative one counts from the end."""
-        window = await self._read(start=position, align=position > 0, length=WINDOW_BYTES)
+        align = align and position > 0
+        window = await self._read(start=position, align=align, length=WINDOW_BYTES)
         self.windows = [window]
         return window
 

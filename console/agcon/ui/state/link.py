@@ -5,20 +5,22 @@ import contextlib
 import time
 import uuid
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from agcon.home import Home
 from agcon.model.base import Frozen
 from agcon.model.errors import HostUnreachableError
 from agcon.model.summary import Summary
 from agcon.protocol.client import Client, ConnectionLostError, HostNotRunningError, OnPush
-from agcon.protocol.commands import Returns
+from agcon.protocol.commands import Returns, Status
 
 R = TypeVar("R", bound=Frozen)
 
 RETRY_SECONDS = (0.2, 0.5, 1.0, 2.0, 5.0)
 STOPPED_POLL_SECONDS = 1.0
 PATIENCE_SECONDS = 20
+PULSE_SECONDS = 3.0
+SILENCE_SECONDS = 4.0
 
 
 class Link:
@@ -41,7 +43,7 @@ class Link:
 
     @property
     def is_live(self) -> bool:
-        return self._connected.is_set()
+        return self._connected.is_set() and self.problem is None
 
     async def keep(self) -> None:
         """Stay connected. Only a first attempt that fails is raised."""
@@ -50,14 +52,19 @@ class Link:
             try:
                 await self._serve()
             except HostUnreachableError as error:
-                if not (self.is_live or self.problem):
+                was_connected = self._connected.is_set()
+                if not (was_connected or self.problem):
                     raise
-                failures = 0 if self.is_live else min(failures + 1, len(RETRY_SECONDS) - 1)
+                failures = 0 if was_connected else min(failures + 1, len(RETRY_SECONDS) - 1)
                 self._went_down(error)
             self._needed.clear()
             with contextlib.suppress(TimeoutError):
                 pause = STOPPED_POLL_SECONDS if self.stopped else RETRY_SECONDS[failures]
                 await asyncio.wait_for(self._needed.wait(), pause)
+
+    async def wake(self) -> None:
+        """The operator acts, so a host that was stopped is wanted again."""
+        await self._live_client(time.monotonic() + PATIENCE_SECONDS)
 
     async def call(self, query: Returns[R]) -> R:
         if self._client is None:
@@ -77,7 +84,7 @@ class Link:
                 await asyncio.sleep(RETRY_SECONDS[0])
 
     async def _live_client(self, deadline: float) -> Client:
-        if not self.is_live:
+        if not self._connected.is_set():
             self.stopped = False
             self._needed.set()
             with contextlib.suppress(TimeoutError):
@@ -95,13 +102,33 @@ class Link:
                 self.problem, self.stopped = None, False
                 self._connected.set()
                 self._on_change()
-                raise await client.lost()
+                await self._listen_for_a_pulse(client)
             finally:
                 self._client = None
+
+    async def _listen_for_a_pulse(self, client: Client) -> NoReturn:
+        """Until the link breaks. A host that hangs keeps it, so its silence has to be noticed."""
+        while True:
+            with contextlib.suppress(TimeoutError):
+                raise await asyncio.wait_for(client.lost(), PULSE_SECONDS)
+            asked_at, timer = time.time(), asyncio.get_running_loop().call_later
+            alarm = timer(SILENCE_SECONDS, self._fell_silent, asked_at)
+            try:
+                await client.call(Status())
+            finally:
+                alarm.cancel()
+            if self.problem:
+                self.problem = None
+                self._on_change()
+
+    def _fell_silent(self, since: float) -> None:
+        self.problem, self.stale_since = "The host does not answer.", since
+        self._on_change()
 
     def _went_down(self, error: HostUnreachableError) -> None:
         if self.is_live:
             self.stale_since = time.time()
+        if self._connected.is_set():
             self.stopped = isinstance(error, ConnectionLostError) and error.on_purpose
         if not isinstance(error, HostNotRunningError):
             self.problem = str(error)

@@ -37,7 +37,7 @@ class Opened:
     ) -> None:
         self.id = conversation
         self.reading = Reading(link, conversation, on_change)
-        self.browsing = Browsing(link, conversation, on_change)
+        self.browsing = Browsing(link, conversation, self.reading.followed, on_change)
         self.outline = Outline()
         self.grouping: Grouping = "agent"
         self.whole_host = False

@@ -1,5 +1,6 @@
 """The part of a conversation's timeline that the operator is near, kept live."""
 
+import asyncio
 from collections.abc import Callable
 
 from agcon.model import events as ev
@@ -29,12 +30,12 @@ class Reading:
         self._link, self._id = link, conversation
         self._focus: int | None = None
         self._goals: list[int | None] = []
-        self._follows = False
+        self.followed = asyncio.Event()
         self._meanwhile: list[ev.Record] | None = None
 
     def restart(self) -> None:
         """Begin again where the operator is. Text that was only sent live may be gone."""
-        self._follows = False
+        self.followed.clear()
         self.go_to(self._goals[-1] if self._goals else self._focus)
 
     def go_to(self, position: int | None) -> None:
@@ -64,9 +65,9 @@ class Reading:
         """What arrives during a fetch may be newer than the page, so it is applied again."""
         self._meanwhile = []
         try:
-            if not self._follows:
+            if not self.followed.is_set():
                 await self._link.call(c.Follow(conversation=self._id))
-                self._follows = True
+                self.followed.set()
             if goals := self._goals:
                 await self._load(goals[0])
                 goals.clear()

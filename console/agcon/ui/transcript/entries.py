@@ -66,13 +66,13 @@ def _item(entry: ItemEntry) -> list[Piece]:
             item.title, "error" if item.kind == "failed" else "warning", ("! ", "urgent")
         )
     if decision := entry.decision:
-        who = f" by {entry.decided_by}" if entry.decided_by else ""
+        who = f"{entry.decided_by} chose " if entry.decided_by else ""
         said = f": {one_line(decision.text)}" if decision.text else ""
-        verdict = f"↳ {decision.action}{who}{said}"
+        verdict = f"↳ {who}{decision.action}{said}"
         about = f" · {item.title}" if item.call else ""
         pieces.append(line(INDENT, (verdict + about, "muted")))
     elif entry.expired:
-        pieces += plain(f"↳ expired: {item.title}. {entry.expired}", "warning", INDENT)
+        pieces += plain(f"↳ expired: {item.title.rstrip('.')}. {entry.expired}", "warning", INDENT)
     return pieces
 
 
