@@ -5,6 +5,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from pydantic import JsonValue
+
 from agcon.model.text import one_line
 from agcon.model.values import ToolCall, ToolResult
 from agcon.runtimes.arguments import command_line
@@ -117,7 +119,7 @@ class CodexStory(Story):
                 self._has_items = True
                 self.said(_text(content))
             case {"type": "CommandExecution", "id": str(call), "command": list(words)}:
-                self._introduce(call, calls.command(str(command_line(words)), None, ""))
+                self._introduce(call, _command(words))
                 self.returned(call, _of_command(item))
             case {"type": "FileChange", "id": str(call), "changes": dict(changes)}:
                 self._patched(call, changes, item.get("status"))
@@ -154,13 +156,14 @@ class CodexStory(Story):
         given = calls.as_arguments(raw)
         line = given.get("cmd") or given.get("command")
         if name in _COMMANDS and line:
-            line = command_line(line) if isinstance(line, list) else line
             where = given.get("workdir")
-            return calls.command(str(line), str(where) if where else None, self.directory or "")
+            return _command(line, None if where == self.directory else where)
         title = next((value for value in given.values() if isinstance(value, str)), "")
         return calls.call(name, given, title, read_only=name in _READERS)
 
     def _patched(self, call: str, changes: dict[str, Any], status: object) -> None:
+        if self.skimmed:  # The call's output, which comes next, closes it too.
+            return
         listed = [
             {"path": path, "kind": one, "diff": one.get("unified_diff") or one.get("content") or ""}
             for path, one in changes.items()
@@ -172,6 +175,12 @@ class CodexStory(Story):
         assert described
         self._introduce(call, described)
         self.returned(call, calls.result_of(item, calls.Call(described), directory, lambda *_: ""))
+
+
+def _command(line: JsonValue, directory: JsonValue = None) -> ToolCall:
+    script = str(command_line(line) if isinstance(line, list) else line)
+    where = {"cwd": directory} if directory else {}
+    return calls.call(calls.COMMAND, {"command": script, **where}, script)
 
 
 def _text(content: object) -> str:

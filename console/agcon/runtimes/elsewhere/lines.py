@@ -52,6 +52,7 @@ def skim(path: Path, new_story: Callable[[], S]) -> tuple[S, Damage | None]:
     size, reach = path.stat().st_size, END_BYTES
     while True:
         story, lines = new_story(), Lines(path)
+        story.skimmed = True
         _feed_the_start(story, lines, size)
         if story.hidden or size <= WHOLE_BYTES:
             break

@@ -30,6 +30,8 @@ class Story(ABC):
         self.began_at: float | None = None
         self.hidden = False
         """It is agcon's own, or a part of another conversation."""
+        self.skimmed = False
+        """Only its title and how it stands are wanted, so most events are not made."""
         self.damage: list[Damage] = []
         self.damaged = 0
         self.ends_damaged = False
@@ -113,10 +115,13 @@ class Story(ABC):
         if text.strip():
             self.working()
             self.last_said = self.new_id()
-            self.tell(ev.TextStarted(id=self.last_said, channel=channel, text=text))
+            if not self.skimmed:
+                self.tell(ev.TextStarted(id=self.last_said, channel=channel, text=text))
 
     def spent(self, model: str, tokens: Tokens | None, cost: Decimal | None = None) -> None:
         """Histories keep only the end of a model call. It began with the last input."""
+        if self.skimmed:
+            return
         start = ev.ModelCallStarted(id=self.new_id(), model=one_line(model))
         self.tell(start, self._asked_at)
         self.tell(ev.ModelCallEnded(id=start.id, tokens=tokens, cost=cost))
@@ -128,14 +133,15 @@ class Story(ABC):
         self.last_said = self.new_id()
         call = call.model_copy(update={"provider_id": name})
         self._open[name] = proposed = ev.ToolProposed(id=self.last_said, call=call)
-        self.tell(proposed)
-        self.tell(ev.ToolStarted(id=proposed.id))
+        if not self.skimmed:
+            self.tell(proposed)
+            self.tell(ev.ToolStarted(id=proposed.id))
 
     def open_call(self, name: str) -> ToolCall | None:
         return self._open[name].call if name in self._open else None
 
     def returned(self, name: str, result: ToolResult) -> None:
-        if proposed := self._open.pop(name, None):
+        if (proposed := self._open.pop(name, None)) and not self.skimmed:
             self._asked_at = self.at
             self.tell(ev.ToolEnded(id=proposed.id, result=result))
 
