@@ -176,9 +176,10 @@ async def test_a_missing_program_or_a_bad_schema_stops_the_run(shed):
     assert "input schema of command.t is not valid: properties.x.type" in await shed.refusal()
 
 
-async def test_a_sandboxed_agent_gets_no_tool_that_it_could_rewrite(shed):
+@pytest.mark.parametrize("script", ["{settings_dir}/work/run.sh", "{workspace}/run.sh", "run.sh"])
+async def test_a_sandboxed_agent_gets_no_tool_that_it_could_rewrite(shed, script):
     (shed.workspace / "run.sh").write_text("true\n")
-    shed.configure(["t"], tools={"t": command("sh", "{settings_dir}/work/run.sh")})
+    shed.configure(["t"], tools={"t": command("sh", "-e", script)})
     assert (await shed.use("t")).outcome == "ok"
 
     shed.confined = True

@@ -103,8 +103,8 @@ class ToolRuns:
         if spec and call.started_at and (call.cleared or spec.read_only):
             if not call.cleared and needs_approval(self._turn.assignment, spec, call.call):
                 decision = await self._turn.ask(Approval(call=call.id))
-                if decision.action == "deny":
-                    return None
+                if decision.action == "deny":  # The host has recorded that.
+                    return ToolResult(outcome="denied", output=decision.text or "Not run again.")
             return await self.run(call.id)
         why = "It was interrupted" if spec else "The agent no longer has this tool"
         ending = "is not run again" if call.started_at else "was not run"

@@ -80,7 +80,7 @@ class Guidance:
             name=READ_SKILL,
             call_ref="skills.read",
             origin="skills",
-            description=f"Read a skill before doing a task that it covers. The skills:\n{offers}",
+            description=f"Read a skill before doing a task that it covers.\n{offers}",
             input_schema={
                 "type": "object",
                 "properties": {

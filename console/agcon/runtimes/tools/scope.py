@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,10 +53,11 @@ class Scope:
             hint = ". Give each word as an item of its own" if " " in name else ""
             what = "an executable file" if "/" in name else "on PATH"
             raise RefusedError(f"its program '{name}' is not {what}{hint}")
+        script = templates.script_of(tool.command)
         scripts = [
-            templates.fill(word, self.places)
+            self.workspace / templates.fill(word, defaultdict(str, self.places))
             for word in tool.command
-            if word.startswith("{settings_dir}") and len(templates.names_in(word)) == 1
+            if word == script or word.startswith("{settings_dir}")
         ]
         for path in (found, *scripts) if self.confined else ():
             if self._is_in_the_workspace(Path(path)):
@@ -72,5 +74,5 @@ class Scope:
         return any(map(real.is_relative_to, hidden))
 
     def _is_in_the_workspace(self, path: Path) -> bool:
-        forms = (path, path.parent.resolve() / path.name, path.resolve())
+        forms = (Path(os.path.normpath(path)), path.parent.resolve() / path.name, path.resolve())
         return any(form.is_relative_to(self.workspace.resolve()) for form in forms)

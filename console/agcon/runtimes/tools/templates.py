@@ -1,5 +1,6 @@
 """Placing a call's arguments in a declared command's words. No shell ever reads them."""
 
+import itertools
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ PLACES = ("workspace", "settings_dir")
 
 # Only a name in braces is a placeholder, so `{.items[*]}` and `{print $1}` stay as they are.
 _PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_][\w-]*\})\}|\{([A-Za-z_][\w-]*)\}")
+_TAKES_A_WORD = r"[-+]\w*[oO]|-[WX]"  # As in `bash -o pipefail` and `python -X utf8`.
 _INTERPRETERS = {
     r"(a|ba|c|da|fi|k|mk|tc|z)?sh|pwsh|su": r"-[A-Za-z]*c[A-Za-z]*|--?[cC]ommand",
     r"python[\d.]*": r"-[A-Za-z]*c",
@@ -72,8 +74,20 @@ def _reads_as_code(before: Sequence[str]) -> str | None:
                 return name
         if word.startswith(("-", "+")):
             flags.append(word)
-        elif not re.fullmatch(r"[-+]\w*[oO]", before[at - 1]):  # As in `-o pipefail`.
+        elif not re.fullmatch(_TAKES_A_WORD, before[at - 1]):
             return None
+    return None
+
+
+def script_of(words: Sequence[str]) -> str | None:
+    """The file that an interpreter is to run, if that is what the command is."""
+    for program, flag in _INTERPRETERS.items():
+        if re.fullmatch(program, PurePosixPath(words[0]).name):
+            for before, word in itertools.pairwise(words):
+                if re.fullmatch(flag, word) or word == "-m":
+                    return None
+                if not (word.startswith(("-", "+")) or re.fullmatch(_TAKES_A_WORD, before)):
+                    return word
     return None
 
 
