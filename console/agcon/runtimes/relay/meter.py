@@ -38,6 +38,8 @@ class Meter:
         """A call was refused, at a cap or for a loop. The rest of this run's are refused too."""
         self.failure: Failed | None = None
         """What went wrong with the call that ended last, in the provider's words."""
+        self.amend: Callable[[bytes], bytes] | None = None
+        """For a program whose requests have a fault that none of its settings mends."""
         self._turn, self._model, self._catch_up = turn, model, catch_up
         self._gate = asyncio.Lock()
         self._open: set[ModelCall] = set()

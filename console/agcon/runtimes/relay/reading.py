@@ -1,7 +1,7 @@
 """What a reply says of itself as it passes: its usage, its error, and whether it has ended.
 
-Responses, Chat Completions and Anthropic Messages are told apart by their shapes, as event streams
-or as single bodies. Nothing that a server sends makes this raise.
+Responses, Chat Completions, Anthropic Messages and Gemini are told apart by their shapes, as event
+streams or as single bodies. Nothing that a server sends makes this raise.
 """
 
 import json
@@ -90,9 +90,26 @@ class Reading:
                 self.whole = self.whole or bool(choice.get("finish_reason"))
                 if isinstance(delta := choice.get("delta"), dict):
                     self.has_output |= any(v for name, v in delta.items() if name != "role")
+        self._take_gemini(event)
         if kind in _LAST_EVENTS:
             self.ended = self.whole = True
         return True
+
+    def _take_gemini(self, event: Mapping[str, object]) -> None:
+        usage, candidates = event.get("usageMetadata"), event.get("candidates")
+        if (fresh := _count(usage, "promptTokenCount")) is not None:
+            thoughts = _count(usage, "thoughtsTokenCount") or 0
+            self._usage = {
+                "prompt_tokens": fresh + (_count(usage, "toolUsePromptTokenCount") or 0),
+                "cached_tokens": _count(usage, "cachedContentTokenCount"),
+                "completion_tokens": (_count(usage, "candidatesTokenCount") or 0) + thoughts,
+                "completion_tokens_details": {"reasoning_tokens": thoughts},
+            }
+        for candidate in candidates if isinstance(candidates, list) else ():
+            if isinstance(candidate, dict):
+                self.has_output |= bool(candidate.get("content"))
+                self.whole |= bool(candidate.get("finishReason"))
+        self.ended |= self.whole and fresh is not None
 
     def _take(self, holder: Mapping[str, object]) -> None:
         # Figures are running totals, and Anthropic's last event repeats only some of them.

@@ -21,9 +21,13 @@ LARGEST_REFUSAL = 1024 * 1024
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)
 
 # A token buys model calls, and none of the other things that the key may be good for.
-_METERED = re.compile(r"POST (/v1)?/(responses|responses/compact|chat/completions|messages)")
+_METERED = re.compile(
+    r"POST (/v1)?/(responses|responses/compact|chat/completions|messages)"
+    r"|POST /v1beta/models/(?P<model>[\w.-]+):(streamG|g)enerateContent"
+)
+_TOKEN_IN_PATH = re.compile(r"/(agcon-\w+)/v1(?=/)")
 _FREE = re.compile(r"GET (/v1)?/models|POST (/v1)?/(messages/count_tokens|responses/input_tokens)")
-_KEY_HEADERS = {"authorization": "Bearer ", "x-api-key": "", "api-key": ""}
+_KEY_HEADERS = {"authorization": "Bearer ", "x-api-key": "", "api-key": "", "x-goog-api-key": ""}
 _PER_HOP = frozenset(
     {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"}
 )
@@ -71,20 +75,25 @@ class Server:
         await self._client.close()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
+        if found := _TOKEN_IN_PATH.match(request.raw_path):  # From a program that sends no key.
+            keyed = {**request.headers, "Authorization": f"Bearer {found[1]}"}
+            request = request.clone(rel_url=request.raw_path[found.end() :], headers=keyed)
         if (meter := self._meter_of(request)) is None:
             return _refusal(401, "authentication_error", "This token belongs to no running turn.")
         if request.headers.get("Upgrade"):  # At this status, Codex falls back on plain HTTP.
             return _refusal(426, "invalid_request_error", "WebSockets are not relayed.")
         asked = f"{request.method} {request.rel_url.raw_path}"
-        if not (_METERED.fullmatch(asked) or _FREE.fullmatch(asked)):
+        if not ((metered := _METERED.fullmatch(asked)) or _FREE.fullmatch(asked)):
             return _refusal(404, "not_found_error", f"Only model calls are relayed, not {asked}.")
         if task := asyncio.current_task():
             meter.serves(task)
         body = await request.read()
-        if _FREE.fullmatch(asked):
+        if not metered:
             return await self._forward(request, body, meter, None)
+        if meter.amend:
+            body = meter.amend(body)
         # Shielded, or a program that hangs up just now would leave a call open for good.
-        beginning = asyncio.ensure_future(meter.begin(_model_in(body)))
+        beginning = asyncio.ensure_future(meter.begin(metered["model"] or _model_in(body)))
         try:
             if (call := await asyncio.shield(beginning)) is None:
                 words = f"The turn is paused until its operator decides ({AT_A_CAP})."
