@@ -278,9 +278,9 @@ def test_rules_hold_for_tools_that_ask_and_for_those_that_do_not(agcon, project,
     steps = [("deploy", "yes"), ("deploy", "no"), ("note", "no")]
     model.script(*(Response(call(tool, word=word)) for tool, word in steps), Response("Done."))
 
-    ended = agcon("run", "go", status=1)
+    ended = agcon("run", "go")
 
     results = [event["result"] for event in agcon.events(ended["id"], "tool_ended")]
-    assert "A rule denies it" in ended["error"]
+    assert "A rule denies it" in outputs(model.requests[-1])[-1]
     assert [result["outcome"] for result in results] == ["ok", "denied", "denied"]
     assert project.effects == ["yes"]

@@ -65,6 +65,21 @@ def test_code_that_cannot_be_used_is_refused_before_the_turn(agcon, project, cod
 
 
 @needs_sdk
+def test_rules_hold_for_tools_that_the_code_would_run_unasked(agcon, project, model):
+    deny = [{"tool": "note", "argument": "word", "pattern": "bad"}]
+    project.use(
+        "agent = Agent('A', model='m', tools=[note])", rules={"deny": deny, "ask": ["note"]}
+    )
+    model.script(Response(call("note", word="bad"), call("note", word="a")), Response("Over."))
+
+    asked = agcon("run", "Go", status=3)
+    assert (asked["inbox"][0]["arguments"], project.effects) == ({"word": "a"}, [])
+
+    assert agcon.answer(asked, "allow")["answer"] == "Over."
+    assert project.effects == ["a"]
+
+
+@needs_sdk
 def test_a_money_cap_needs_a_price_for_the_model_in_the_code(agcon, project):
     project.use("agent = Agent('A', model='homemade')", budget={"usd": 1})
     assert "needs a price for openai-compatible:homemade" in agcon.error("run", "Hi", status=2)

@@ -4,19 +4,20 @@ import asyncio
 import contextlib
 import socket
 import uuid
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 import psutil
 from pydantic import Field, TypeAdapter
 
 from agcon.model.base import JsonObject
 from agcon.model.errors import SettingsError
-from agcon.model.values import Process
+from agcon.model.values import Process, ToolCall
 from agcon.runtimes import processes
 from agcon.runtimes.guest.inside.worker import UNFIT
 from agcon.runtimes.guest.nursery import Nursery, Prints, how_it_ended
 from agcon.runtimes.guest.settings import Launch
-from agcon.runtimes.interface import Failed, Lost, Outcome, Turn
+from agcon.runtimes.interface import Assignment, Failed, Lost, Outcome, Turn
+from agcon.runtimes.ruling import Ruling
 from agcon.runtimes.transport.jsonrpc import (
     INTERNAL_ERROR,
     LINE_BYTES,
@@ -35,6 +36,30 @@ _MESSAGE: TypeAdapter[wire.Note | wire.Query] = TypeAdapter(
 )
 
 
+class Listener(Protocol):
+    """Whatever a worker talks to during a run."""
+
+    def hear(self, method: str, params: Any) -> None: ...
+
+    async def answer(self, method: str, params: Any) -> Any: ...
+
+
+class TurnListener:
+    """The other end of `inside.turn.Turn`."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+
+    def hear(self, method: str, params: Any) -> None:
+        pass_on(self._turn, _MESSAGE.validate_python(params))
+
+    async def answer(self, method: str, params: Any) -> Any:
+        if method == "restricts":
+            return Ruling.within(self._turn.assignment).restrict(ToolCall.model_validate(params))
+        answer = await reply_to(self._turn, _MESSAGE.validate_python(params))
+        return answer.model_dump(mode="json")
+
+
 class Worker:
     can_restore = True
     """All that it knows is on disk, so a pool may let it go."""
@@ -50,8 +75,9 @@ class Worker:
         self._writer: asyncio.StreamWriter | None = None
         self._tasks: list[asyncio.Task[None]] = []
         self._handle: psutil.Process | None = None
-        self._process: Process
-        self._turn: Turn | None = None
+        self.process: Process
+        """It stands for the worker, and for all that the worker starts."""
+        self._listener: Listener | None = None
 
     @property
     def alive(self) -> bool:
@@ -69,7 +95,7 @@ class Worker:
         try:
             settling = {"started_with": self._nursery.environment, "environment": environment}
             pid = (await self._peer.request("settle", settling))["pid"]
-            self._handle, self._process = psutil.Process(pid), processes.identify(pid, marker)
+            self._handle, self.process = psutil.Process(pid), processes.identify(pid, marker)
             self._tasks.append(asyncio.create_task(self._watch()))
             self.prepared = await self._peer.request("prepare", self.params)
         except RpcError as error:
@@ -78,15 +104,13 @@ class Worker:
             why = await (self._obituary() if self._handle else self._nursery.why_not())
             raise SettingsError(f"{lead} {why}") from None
 
-    async def run(self, turn: Turn, params: JsonObject) -> Outcome:
+    async def run(self, job: Assignment, params: JsonObject, listener: Listener) -> Outcome:
         """After any outcome but `Completed`, `Paused` and `HandOff`, threads may still run."""
-        self._turn = turn
+        self._listener = listener
         self._prints.forget()
         given = {
-            "assignment": turn.assignment.model_dump(
-                mode="json", exclude={"environment", "secrets"}
-            ),
-            "process": self._process.model_dump(mode="json"),
+            "assignment": job.model_dump(mode="json", exclude={"environment", "secrets"}),
+            "process": self.process.model_dump(mode="json"),
         }
         reply = asyncio.ensure_future(self._peer.request("run", given | params))
         try:
@@ -101,7 +125,7 @@ class Worker:
             await asyncio.wait([reply], timeout=CANCEL_SECONDS)
             raise
         finally:
-            self._turn = None
+            self._listener = None
             reply.cancel()
             await asyncio.gather(reply, return_exceptions=True)
 
@@ -136,7 +160,7 @@ class Worker:
         self._tasks[0].cancel()
 
     async def _obituary(self) -> str:
-        pid, statuses = self._process.pid, self._nursery.statuses
+        pid, statuses = self.process.pid, self._nursery.statuses
         await self._exit()
         for _ in range(50):
             if pid in statuses or not self._nursery.alive:
@@ -147,11 +171,10 @@ class Worker:
         return f"The worker (pid {pid}) {ending}."
 
     def _hear(self, method: str, params: Any) -> None:
-        if self._turn:
-            pass_on(self._turn, _MESSAGE.validate_python(params))
+        if self._listener:
+            self._listener.hear(method, params)
 
     async def _answer(self, method: str, params: Any) -> Any:
-        if self._turn is None:
+        if self._listener is None:
             raise RpcError(INTERNAL_ERROR, "This run is over.")
-        answer = await reply_to(self._turn, _MESSAGE.validate_python(params))
-        return answer.model_dump(mode="json")
+        return await self._listener.answer(method, params)

@@ -12,7 +12,7 @@ from agcon.model.usage import CAP_NAMES
 from agcon.runtimes.guest import briefing
 from agcon.runtimes.guest.nurseries import Nurseries
 from agcon.runtimes.guest.settings import Launch
-from agcon.runtimes.guest.worker import Worker
+from agcon.runtimes.guest.worker import TurnListener, Worker
 from agcon.runtimes.interface import Failed, Lost, Outcome, Runtime, Saved, Turn
 from agcon.runtimes.openai_agents import run_state
 from agcon.runtimes.openai_agents.graphs import Graphs, Loaded
@@ -33,7 +33,7 @@ class OpenAIAgentsRuntime(Runtime):
         gates_model_calls=True,
         caps=frozenset(CAP_NAMES),
         imports=frozenset({"run-state"}),
-        notice="Only tools that the agent's code marks needs_approval ask first.",
+        notice="A tool asks first only if the agent's code or a rule says so.",
     )
 
     def __init__(self) -> None:
@@ -74,13 +74,15 @@ class OpenAIAgentsRuntime(Runtime):
         worker, outcome = await self._worker(key, job.agent, job.environment), None
         try:
             history, checkpoint = await turn.history(), job.checkpoint or {}
-            calls = checkpoint.get("calls")
+            calls = listed if isinstance(listed := checkpoint.get("calls"), list) else []
+            unheard = briefing.unheard(job, history, checkpoint.get("heard"))
             params: JsonObject = {
                 "folder": str(briefing.state_folder(job.output_dir, job.agent.id)),
-                "unheard": briefing.unheard(job, history, checkpoint.get("heard")),
-                "results": briefing.results(history, calls if isinstance(calls, list) else ()),
+                "unheard": [message.model_dump() for message in unheard],
+                "results": briefing.results(history, calls),
+                "edits": briefing.edits(history, calls),
             }
-            return (outcome := await worker.run(turn, params))
+            return (outcome := await worker.run(job, params, TurnListener(turn)))
         finally:
             if outcome is None or isinstance(outcome, Failed | Lost):
                 await asyncio.shield(self._pool.discard(key, worker))

@@ -51,6 +51,11 @@ class Turn:
         answer = await self._query("consult", question=question, hold=hold)
         return dict(answer["decision"]) if answer["decision"] else None
 
+    async def restricts(self, call: Json) -> bool:
+        """Whether the agent's rules ask about this call, or deny it."""
+        rules = self.assignment["agent"]["rules"]
+        return bool((rules["ask"] or rules["deny"]) and await self._peer.request("restricts", call))
+
     async def delegate(self, call: str, target: str, task: str) -> None:
         await self._query("delegate", call=call, target=target, task=task)
 

@@ -12,7 +12,7 @@ import time
 import traceback
 from typing import Any, NoReturn, Protocol, cast
 
-from agcon.runtimes.guest.inside.turn import Json, Turn, UnfitError
+from agcon.runtimes.guest.inside.turn import Json, UnfitError
 from agcon.runtimes.transport.jsonrpc import INTERNAL_ERROR, LINE_BYTES, Peer, RpcError
 
 UNFIT = 1
@@ -22,7 +22,7 @@ UNFIT = 1
 class Engine(Protocol):
     """The class `Engine` of the module that the runtime names."""
 
-    async def run(self, turn: Turn, params: Json) -> Json:
+    async def run(self, host: Peer, params: Json) -> Json:
         """Return an `Outcome`."""
 
     async def prepare(self, params: Json) -> Json:
@@ -47,7 +47,7 @@ class Worker:
             self._run = asyncio.current_task()
             os.chdir(params["assignment"]["workspace"]["path"])
             os.environ["PWD"] = params["assignment"]["workspace"]["path"]
-            return await self._engine.run(Turn(self.peer, params), params)
+            return await self._engine.run(self.peer, params)
         except asyncio.CancelledError:
             return None
         except UnfitError as error:

@@ -10,6 +10,7 @@ from agcon.runtimes.openai_agents.inside import loading, seams, spans
 from agcon.runtimes.openai_agents.inside.context import Context
 from agcon.runtimes.openai_agents.inside.graph import Graph
 from agcon.runtimes.openai_agents.inside.run import Run
+from agcon.runtimes.transport.jsonrpc import Peer
 
 SPAN_SECONDS = 0.5
 
@@ -42,7 +43,8 @@ class Engine:
         self._spans.take_over()
         return {"members": self._graph.describe(), "stamps": loading.stamps()}
 
-    async def run(self, turn: Turn, params: Json) -> Json:
+    async def run(self, host: Peer, params: Json) -> Json:
+        turn = Turn(host, params)
         made = await loading.made_by(*self._context) if self._context else None
         run = Run(turn, params, self._graph, Context(made, self._warned), self._warned)
         passing = asyncio.create_task(self._pass_spans_on(turn))

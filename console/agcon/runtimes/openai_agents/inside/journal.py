@@ -18,6 +18,7 @@ class Journal:
         self._turn, self._context = turn, context
         self._folder = Path(params["folder"])
         self._results: dict[str, Json] = params["results"]
+        self._edits: dict[str, Json] = params["edits"]
         self._open: dict[str, Json] = {one["id"]: one for one in turn.assignment["open_calls"]}
         self._writing = asyncio.Lock()
         self.snapshot = self._read((turn.assignment["checkpoint"] or {}).get("file"))
@@ -52,14 +53,14 @@ class Journal:
         """Put the operator's arguments into the replies, so that guardrails see what will run."""
         events = []
         for call in self.open_calls():
-            given = self._open.get(call.entry, {}).get("call", {}).get("arguments")
+            given = self._edits.get(call.entry)
             if given is None or given == items.arguments_of(call.raw):
                 continue
             if edited := items.with_arguments(call.raw, given):
                 for reply in (one for many in self.snapshot.replies.values() for one in many):
                     reply[:] = [edited if item == call.raw else item for item in reply]
                 call.raw = edited
-            elif self._open[call.entry]["cleared"]:
+            else:
                 events.append(self.end(call, "error", "Not run: its arguments cannot be edited."))
         return events
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents import ToolCallOutputItem, get_current_span
 
-from agcon.runtimes.guest.inside.turn import Json, Turn
+from agcon.runtimes.guest.inside.turn import PAUSED, Json, Turn
 from agcon.runtimes.openai_agents.inside import flow as running
 from agcon.runtimes.openai_agents.inside import items
 from agcon.runtimes.openai_agents.inside.flow import Flow
@@ -23,6 +23,7 @@ class Tools:
     def __init__(self, turn: Turn, journal: Journal, flow: Flow, targets: Targets) -> None:
         self._turn, self._journal, self._flow, self._targets = turn, journal, flow, targets
         self.started: set[str] = set()
+        self._allowed: set[str] = set()
         self._errors: dict[str | None, str] = {}
 
     def note_error(self, failure: Any) -> None:
@@ -42,7 +43,7 @@ class Tools:
         if scope == OWN and self._targets.owns(tool):
             return await self._targets.carry_out(call)
         inner = key_of(scope, items.call_id(call.raw)) if tool._is_agent_tool else None
-        await self._flow.unless_halted()
+        await self._require_leave(call)
         with self._within(call, inner):
             await self._start(call)
             result = await self._unless_it_raises(call, original(batch, **named))
@@ -62,7 +63,7 @@ class Tools:
             return await original(**named)
         if known := self._journal.output(call):
             return _played_back(named["agent"], known)
-        await self._flow.unless_halted()
+        await self._require_leave(call)
         with self._within(call, None):
             hooks = _Hooks(named["hooks"], lambda: self._start(call))
             made = await self._unless_it_raises(call, original(**named | {"hooks": hooks}))
@@ -98,7 +99,20 @@ class Tools:
     async def _ask(self, call: Call) -> bool:
         diff = call.raw["operation"].get("diff") if call.raw["type"] == "apply_patch_call" else None
         question = {"kind": "approval", "call": call.entry, "diff": diff}
-        return await self._turn.consult(question, hold=False) is not None
+        if await self._turn.consult(question, hold=False):
+            self._allowed.add(call.entry)
+        return call.entry in self._allowed
+
+    async def _require_leave(self, call: Call) -> None:
+        """The operator's rules also hold for a tool that the code would run unasked."""
+        await self._flow.unless_halted()
+        if call.entry in self._allowed or self._journal.is_cleared(call):
+            return
+        with self._flow.busy(call.entry):
+            restricted = await self._turn.restricts(items.tool_call(call.raw) | {"owned": True})
+            held_back = restricted and not await self._ask(call)
+        if held_back:
+            await self._flow.halt(PAUSED)
 
     @contextlib.contextmanager
     def _within(self, call: Call, scope: str | None) -> Iterator[None]:
