@@ -35,6 +35,17 @@ def test_each_home_is_listed_once_and_nothing_is_stored(agcon, homes):
     assert agcon("ls") == before
 
 
+def test_with_no_settings_the_programs_on_the_path_are_asked(agcon, homes, tmp_path, monkeypatch):
+    key = add(homes["pi"], "finished")
+    (tmp_path / "user/.pi").mkdir()
+    homes["pi"].home.rename(tmp_path / "user/.pi/agent")
+    (tmp_path / "user/pi").touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "user"))
+    agcon.home.settings.write_text("")
+
+    assert [(one["key"], one["agent"]) for one in agcon("elsewhere")] == [(key, "pi")]
+
+
 def test_a_key_may_be_shortened_while_it_stays_unique(agcon, homes):
     homes["pi"].add("finished", "abc-1")
     homes["pi"].add("crashed", "abc-22")

@@ -172,3 +172,16 @@ def test_threads_that_agcon_made_are_not_offered_for_adoption(agcon, model, prog
     fork = agcon("send", agcon("fork", adopted)["id"], "Go on")
 
     assert {one["adopted_as"] for one in agcon("elsewhere")} <= {adopted, fork["id"]}
+
+
+@pytest.mark.parametrize("program", ["codex"], indirect=True)
+def test_a_thread_that_codex_cannot_load_goes_on_from_a_brief(agcon, model, program):
+    model.script(Response("There are 42."), Response("Still 42."))
+    program.start("Count them").wait()
+    path = history_file(program)
+    path.write_bytes(path.read_bytes()[50:])
+    adopted = agcon("adopt", agcon("elsewhere")[0]["key"])["id"]
+
+    assert agcon("send", adopted, "Again")["answer"] == "Still 42."
+    assert "There are 42." in json.dumps(model.requests[-1])
+    assert "could not be restored" in agcon.cli("export", adopted).out

@@ -17,7 +17,7 @@ from agcon.runtimes.codex.terms import Terms, digest
 from agcon.runtimes.interface import Liveness, Turn
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
 
-_GONE = "no rollout found"
+_GONE = ("no rollout found", "your current provider", "failed to read session metadata")
 _LOST = "This conversation began in a thread that is lost. So far:"
 _LATEST_TURN = {"limit": 1, "itemsView": "full"}
 _NO_TOOLS = (
@@ -107,7 +107,7 @@ async def _restored(connection: Connection, memory: Memory, terms: Terms) -> wir
             raise AgconError(
                 f"Another Codex process has thread {known.thread} open. Close it, then resume."
             ) from None
-        if _GONE in str(error) or "your current provider" in str(error) or known.borrowed:
+        if any(words in str(error) for words in _GONE) or known.borrowed:
             return one_line(str(error).partition(". ")[0])
         raise
 
