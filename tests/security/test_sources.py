@@ -24,8 +24,8 @@ async def fetched(ring=None, **source):
     ("content", "keys", "value"),
     [
         ("hunter-22\n", {}, "hunter-22"),
-        ("\ufeff hunter-22 \r\nlogin: ann\r\n", {}, "hunter-22"),
-        ("hunter-22\rlogin: ann", {}, "hunter-22"),
+        ("\ufeff hunter-22 \r\nlogin: ops\r\n", {}, "hunter-22"),
+        ("hunter-22\rlogin: ops", {}, "hunter-22"),
         ("-----BEGIN X\nabc\n", {"multiline": True}, "-----BEGIN X\nabc\n"),
         ('{"data": {"k": "hunter-22", "o": "other-one"}}', {"field": "data.k"}, "hunter-22"),
         ('{"tls.key": "hunter-22"}', {"field": "tls.key"}, "hunter-22"),

@@ -14,7 +14,7 @@ VALUE = "tok-9f8e7d6c5b4a"
 @pytest.fixture(autouse=True)
 def secret(bench, nothing_known):
     known.learn({VALUE: "T"})
-    (bench.workspace / "app.conf").write_text(f"user = ann\ntoken = {VALUE}\n")
+    (bench.workspace / "app.conf").write_text(f"user = ops\ntoken = {VALUE}\n")
     yield
     assert VALUE[4:] not in json.dumps(bench.model.sent("tool"))
 
@@ -40,7 +40,7 @@ async def test_a_read_or_a_search_gives_away_no_part_of_a_value(bench):
         call("search", pattern="end"),
     )
 
-    assert read.output == "user = ann\ntoken = [secret:T]\n"
+    assert read.output == "user = ops\ntoken = [secret:T]\n"
     assert "tok-" not in cut.output
     assert guess.output == "No matches."
     assert found.output.endswith("x[secret:T] end")
@@ -48,12 +48,12 @@ async def test_a_read_or_a_search_gives_away_no_part_of_a_value(bench):
 
 async def test_a_marker_is_never_written_over_the_secret_that_it_stands_for(bench):
     whole, part = await bench.use(
-        call("write_file", path="app.conf", content="user = bo\ntoken = [secret:T]\n"),
-        call("edit_file", path="app.conf", old_text="ann", new_text="bo"),
+        call("write_file", path="app.conf", content="user = ci\ntoken = [secret:T]\n"),
+        call("edit_file", path="app.conf", old_text="ops", new_text="ci"),
     )
 
     assert (whole.outcome, part.outcome) == ("error", "ok")
-    assert (bench.workspace / "app.conf").read_text() == f"user = bo\ntoken = {VALUE}\n"
+    assert (bench.workspace / "app.conf").read_text() == f"user = ci\ntoken = {VALUE}\n"
 
 
 async def test_a_call_that_the_log_could_not_hold_as_it_is_does_not_run(bench):

@@ -14,6 +14,7 @@ from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from agcon.home import Home
+from agcon.model.agents import root_of
 from agcon.model.base import AgentId
 from agcon.model.errors import AgconError, NotFoundError, suggest
 from agcon.model.text import excerpt, inert
@@ -137,7 +138,9 @@ class Console(App[AgconError]):
 
     async def _first_agent(self, wanted: AgentId | None) -> AgentId | None:
         """An agent that was merely found is offered, and never chosen for the operator."""
-        agents = (await self.main.desk.link.call(c.ListAgents())).agents
+        is_member = wanted is not None and root_of(wanted) != wanted
+        query = c.ListAgents() if is_member else c.ListAgents(patience_s=0)
+        agents = (await self.main.desk.link.call(query)).agents
         if wanted is None:
             return next((a.id for a in agents if a.default and a.source == "settings"), None)
         if wanted not in (known := [agent.id for agent in agents]):

@@ -1,11 +1,10 @@
 """Following and adopting conversations that started in another program."""
 
-from collections.abc import Awaitable, Callable
-
 from agcon.model.elsewhere import Standing
 from agcon.model.errors import ConflictError, NotFoundError
 from agcon.protocol.elsewhere import Adopt, Findings, FollowElsewhere, Found, ListElsewhere
 from agcon.ui.actions.context import Context
+from agcon.ui.actions.performer import Action
 from agcon.ui.dialogs.picker import Choice, Picker
 from agcon.ui.dialogs.reader import Confirmation
 from agcon.ui.paint import figures
@@ -13,8 +12,6 @@ from agcon.ui.paint.pieces import Piece, Span, line, plain, words
 
 FIRST_ROWS = 100
 DAMAGE_SHOWN = 3
-
-Action = Callable[[], Awaitable[object]]
 
 _ACTING = ("resume", "stop", "fork", "hand_off", "budget", "undo")
 _VERBS = [("enter", "follow, read-only"), ("a", "adopt")]

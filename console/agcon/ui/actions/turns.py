@@ -33,7 +33,7 @@ async def pick_agent(context: Context) -> bool:
 
 
 async def start_demo(context: Context) -> None:
-    agent = demo_agent((await context.desk.link.call(c.ListAgents())).agents)
+    agent = demo_agent((await context.desk.link.call(c.ListAgents(patience_s=0))).agents)
     context.desk.open((await context.desk.change(c.Start(text=DEMO_PROMPT, agent=agent))).id)
 
 

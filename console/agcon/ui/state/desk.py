@@ -194,6 +194,10 @@ class Desk:
         self._update(listing.conversations)
 
     async def _list_agents(self) -> results.Agents:
+        """At first without those that only the agents' own code can name, since it loads slowly."""
+        if self.agents.value is None and self.agents.problem is None:
+            self.agents.touch()
+            return await self.link.call(c.ListAgents(patience_s=0))
         return await self.link.call(c.ListAgents())
 
     async def _inspect(self) -> results.Evidence | None:
