@@ -59,8 +59,8 @@ class Scope:
             for word in tool.command
             if word == script or word.startswith("{settings_dir}")
         ]
-        for path in (found, *scripts) if self.confined else ():
-            if self._is_in_the_workspace(Path(path)):
+        for path in [Path(found), *scripts] if self.confined else []:
+            if self._is_in_the_workspace(path):
                 raise RefusedError(
                     f"{path} is in the workspace, where the agent could make it a way out of its "
                     "sandbox. Move it, or use another workspace"
