@@ -13,6 +13,7 @@ from agcon.model.base import new_entry_id
 from agcon.model.errors import SettingsError
 from agcon.runtimes.registry import Registry
 from agcon.runtimes.secrets import known
+from agcon.runtimes.tools.reach import Reach
 from agcon.runtimes.tools.resolver import Resolver
 from agcon.runtimes.tools.scope import Scope
 from tests.support.rig import toml
@@ -66,7 +67,7 @@ class Shed:
             caller={"PATH": os.environ["PATH"], "HOME": os.environ["HOME"]},
             secrets={name: self.secrets[name] for name in agent.secrets},
             private=(self.folder, self.workspace / "token.txt"),
-            confined=self.confined,
+            reach=Reach((self.workspace,) if self.confined else ()),
         )
         runtime = self.runtimes.get(agent.runtime)
         return self.resolver.resolved(agent, runtime, settings.declared, scope)

@@ -55,9 +55,9 @@ async def describe(
 async def _equipment(
     home: Home, roster: Roster, binding: Binding, workspace: str | None
 ) -> list[Section]:
-    sources, nobody = binding.settings.secrets, new_conversation_id()
-    secrets = await roster.keyring.fetch(binding.agent, sources, binding.environment)
+    nobody = new_conversation_id()
     with tempfile.TemporaryDirectory(prefix="agcon-") as empty:
+        secrets = await equipping.secrets_of(roster, binding, workspace or empty)
         async with equipping.toolbox(
             home, roster, binding, nobody, workspace or empty, secrets, keep=False
         ) as box:

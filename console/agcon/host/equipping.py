@@ -9,8 +9,14 @@ from agcon.host.roster import Binding, Roster
 from agcon.model.base import ConversationId
 from agcon.model.errors import SettingsError
 from agcon.runtimes.endpoints import PROVIDERS
+from agcon.runtimes.tools.reach import Reach
 from agcon.runtimes.tools.scope import Scope
 from agcon.runtimes.tools.toolbox import Toolbox
+
+
+async def secrets_of(roster: Roster, binding: Binding, workspace: str | None) -> dict[str, str]:
+    defined, reach = binding.settings.secrets, _reach(binding, workspace)
+    return await roster.keyring.fetch(binding.agent, defined, binding.environment, reach)
 
 
 def toolbox(
@@ -38,6 +44,14 @@ def toolbox(
         caller={name: value for name, value in caller.items() if name not in withheld},
         secrets=secrets,
         private=tuple(map(Path, secrecy.private_paths(home, binding))),
-        confined=runtime.confinement(agent) != "no sandbox",
+        reach=_reach(binding, workspace),
     )
     return roster.resolver.resolved(agent, runtime, binding.settings.declared, scope, keep=keep)
+
+
+def _reach(binding: Binding, workspace: str | None) -> Reach:
+    agent, runtime = binding.agent, binding.runtime
+    if workspace is None or runtime.confinement(agent) == "no sandbox":
+        return Reach()
+    further = runtime.writable(agent, binding.environment)
+    return Reach((Path(workspace), *(Path(workspace, path) for path in further)))

@@ -139,9 +139,7 @@ class Runs:
         await live.journal.flushed()
         binding = self._roster.ready(live)
         secrecy.notice(self._roster, binding.environment)
-        secrets = await self._roster.keyring.fetch(
-            binding.agent, binding.settings.secrets, binding.environment
-        )
+        secrets = await equipping.secrets_of(self._roster, binding, state.workspace.path)
         await binding.runtime.furnish(state.workspace)
         async with equipping.toolbox(
             self._home, self._roster, binding, live.id, state.workspace.path, secrets

@@ -257,6 +257,10 @@ class Runtime(ABC):
         """The sandbox in force, in a few words, for the console's header."""
         return "no sandbox"
 
+    def writable(self, agent: Agent, environment: Environment) -> Iterable[str]:
+        """What its sandbox lets it change besides the workspace, where relative paths start."""
+        return ()
+
     def model(self, agent: Agent) -> str | None:
         """The model's name as calls are priced under it, if the settings tell."""
         return None

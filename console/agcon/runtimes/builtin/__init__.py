@@ -8,7 +8,7 @@ from agcon.model.values import Workspace
 from agcon.model.world import World
 from agcon.runtimes.builtin import confinement
 from agcon.runtimes.builtin.settings import BuiltinSettings
-from agcon.runtimes.builtin.surroundings import observe
+from agcon.runtimes.builtin.surroundings import expand_home, observe
 from agcon.runtimes.builtin.tools import catalog
 from agcon.runtimes.worker.runtime import WorkerRuntime
 
@@ -39,6 +39,11 @@ class BuiltinRuntime(WorkerRuntime):
 
     def confinement(self, agent: Agent) -> str:
         return BuiltinSettings.model_validate(agent.settings).confinement
+
+    def writable(self, agent: Agent, environment: Environment) -> list[str]:
+        settings = BuiltinSettings.model_validate(agent.settings)
+        places = settings.environments.values() if settings.sandbox == "workspace" else ()
+        return [str(expand_home(path, environment)) for path in (*settings.writable_roots, *places)]
 
     def secrets(self, agent: Agent) -> tuple[str, ...]:
         return BuiltinSettings.model_validate(agent.settings).shell_secrets

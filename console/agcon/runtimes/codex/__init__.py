@@ -80,6 +80,9 @@ class CodexRuntime(Runtime):
         mode = "read-only" if settings.sandbox == "read-only" else "workspace"
         return f"sandbox: {mode}, {'with' if settings.network else 'no'} network"
 
+    def writable(self, agent: Agent, environment: Environment) -> tuple[str, ...]:
+        return _settings(agent).writable_roots
+
     def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
         from agcon.runtimes.codex.archive import CodexArchive
 

@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from agcon.model.agents import Agent
 from agcon.model.base import Environment
@@ -12,6 +13,9 @@ from agcon.model.errors import SettingsError
 from agcon.model.secrets import SecretSource
 from agcon.runtimes.endpoints import SHORTEST_KEY
 from agcon.runtimes.secrets import known, sources
+from agcon.runtimes.tools.faults import RefusedError
+from agcon.runtimes.tools.reach import Reach
+from agcon.runtimes.tools.templates import script_of
 
 KEPT_SECONDS = 300
 """A run begins anew after each approval, and `op` may want a fingerprint each time."""
@@ -31,15 +35,16 @@ class Keyring:
         self._fetches: dict[object, _Fetch] = {}
 
     async def fetch(
-        self, agent: Agent, defined: Sources, environment: Environment
+        self, agent: Agent, defined: Sources, environment: Environment, reach: Reach | None = None
     ) -> dict[str, str]:
         """The values of `agent.secrets`, by name. Raises `SettingsError` if one cannot be had."""
-        values = {}
+        values, reach = {}, reach or Reach()
         for name in agent.secrets:
             source = defined[name]
             with _blaming(agent, name):
                 if source.command:
-                    values[name] = await self._run(source, environment)
+                    reach.require_beyond(_code_of(source, environment))
+                    values[name] = await self._run(source, reach.cleared(environment))
                 else:
                     values[name] = sources.read(source, environment)
             known.learn({values[name].strip(): name})
@@ -73,9 +78,16 @@ def learn_those_at_hand(defined: Sources, keys: Iterable[str], environment: Envi
     known.learn(names)
 
 
+def _code_of(source: SecretSource, environment: Environment) -> Iterator[Path]:
+    assert source.command
+    yield Path(sources.program(source, environment))
+    if script := script_of(source.command):
+        yield Path("/", script)
+
+
 @contextlib.contextmanager
 def _blaming(agent: Agent, name: str) -> Iterator[None]:
     try:
         yield
-    except sources.SecretError as error:
+    except (sources.SecretError, RefusedError) as error:
         raise SettingsError(f"Agent {agent.id} needs the secret {name}, but {error}.") from None

@@ -11,6 +11,7 @@ from agcon.runtimes.secrets.sources import path_of
 from agcon.runtimes.tools import templates
 from agcon.runtimes.tools.declared import CommandTool, McpServer
 from agcon.runtimes.tools.faults import RefusedError
+from agcon.runtimes.tools.reach import Reach
 from agcon.runtimes.transport.program import SHELL_NOISE
 
 
@@ -25,13 +26,16 @@ class Scope:
     secrets: dict[str, str] = field(repr=False)
     private: tuple[Path, ...] = ()
     """The host's own files and those of secrets."""
-    confined: bool = False
+    reach: Reach = field(default_factory=Reach)
 
     @property
     def places(self) -> JsonObject:
         return {"workspace": str(self.workspace), "settings_dir": str(self.settings_dir)}
 
     def environment(self, tool: CommandTool | McpServer) -> Environment:
+        return self.reach.cleared(self._as_declared(tool))
+
+    def _as_declared(self, tool: CommandTool | McpServer) -> Environment:
         own = {name: self.secrets[name] for name in tool.secrets}
         here = str(self.workspace)
         return {
@@ -47,7 +51,7 @@ class Scope:
         """Its full path. Raises `RefusedError` if there is none that can be trusted."""
         assert tool.command
         name = templates.fill(tool.command[0], self.places)
-        folders = filter(os.path.isabs, os.get_exec_path(self.environment(tool)))
+        folders = filter(os.path.isabs, os.get_exec_path(self._as_declared(tool)))
         found = shutil.which(path_of(name, self.caller), path=os.pathsep.join(folders))
         if found is None:
             hint = ". Give each word as an item of its own" if " " in name else ""
@@ -59,12 +63,7 @@ class Scope:
             for word in tool.command
             if word == script or word.startswith("{settings_dir}")
         ]
-        for path in [Path(found), *scripts] if self.confined else []:
-            if self._is_in_the_workspace(path):
-                raise RefusedError(
-                    f"{path} is in the workspace, where the agent could make it a way out of its "
-                    "sandbox. Move it, or use another workspace"
-                )
+        self.reach.require_beyond([Path(found), *scripts])
         return found
 
     def is_private(self, real: Path) -> bool:
@@ -72,7 +71,3 @@ class Scope:
         root = self.workspace.resolve()
         hidden = (path for path in map(Path.resolve, self.private) if not root.is_relative_to(path))
         return any(map(real.is_relative_to, hidden))
-
-    def _is_in_the_workspace(self, path: Path) -> bool:
-        forms = (Path(os.path.normpath(path)), path.parent.resolve() / path.name, path.resolve())
-        return any(form.is_relative_to(self.workspace.resolve()) for form in forms)
