@@ -18,6 +18,7 @@ from agcon.runtimes.acp.settings import Launch
 from agcon.runtimes.tools.mcp import endpoint
 from agcon.runtimes.transport.child import Child
 from agcon.runtimes.transport.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
+from agcon.runtimes.transport.program import start_program
 
 GREETING_SECONDS = 120
 TOOLS_SECONDS = 60
@@ -59,20 +60,10 @@ class Connection:
 
     async def spawn(self) -> None:
         launch = self.launch
-        try:
-            self.child = await Child.spawn(
-                launch.command,
-                cwd=launch.cwd,
-                environment=launch.environment | {processes.MARKER_VARIABLE: self._marker},
-                on_request=self._on_request,
-                on_notification=self._on_notification,
-                tethered=True,
-            )
-        except (OSError, ValueError) as error:
-            why = error.strerror if isinstance(error, OSError) else error
-            if isinstance(error, FileNotFoundError):  # The program itself was just found.
-                why = "the interpreter on its first line is missing"
-            raise SettingsError(f"{launch.command[0]} cannot be started: {why}.") from None
+        environment = launch.environment | {processes.MARKER_VARIABLE: self._marker}
+        self.child = await start_program(
+            launch.command, launch.cwd, environment, self._on_request, self._on_notification
+        )
 
     async def greet(self) -> None:
         name = self.launch.name

@@ -18,6 +18,7 @@ from agcon.runtimes.acp.prompt import Prompt
 from agcon.runtimes.acp.settings import AcpSettings
 from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
+from agcon.runtimes.transport.memory import Checkpointing
 from agcon.runtimes.transport.pool import Pool
 
 
@@ -31,7 +32,7 @@ class Run:
         self._settings = AcpSettings.model_validate(job.agent.settings)
         launch = self._settings.launch(job.agent.id, job.environment, job.workspace.path)
         self._launch = replace(launch, tools=job.tools)
-        self._known = Checkpoint.model_validate(job.checkpoint or {})
+        self._memory = Checkpointing(turn, Checkpoint)
         self._connection: Connection | None = None
         self._at_rest = False
         """The process is sound and is doing nothing, so the next run can have it."""
@@ -47,7 +48,7 @@ class Run:
 
     async def _work(self) -> Outcome:
         if messages := await self._turn.take_messages():
-            self._remember(unsent=(*self._known.unsent, *(m.text for m in messages)))
+            self._memory.keep(unsent=(*self._memory.known.unsent, *(m.text for m in messages)))
         try:
             connection, brief = await self._connect()
             await connection.require_tools()
@@ -59,7 +60,7 @@ class Run:
             if (model_call := await self._turn.begin_model_call(model, inferred=True)) is None:
                 return Paused()
             outcome = await self._prompt(connection, model_call, brief)
-            if not (isinstance(outcome, Completed) and self._known.unsent):
+            if not (isinstance(outcome, Completed) and self._memory.known.unsent):
                 return outcome
             brief = None
 
@@ -67,7 +68,7 @@ class Run:
 
     async def _connect(self) -> tuple[Connection, str | None]:
         """A process in the session. For a new session, also the brief that it needs, if any."""
-        session = self._known.session
+        session = self._memory.known.session
         connection = await self._kept() or await self._start()
         if session and connection.session == session:
             return connection, None
@@ -86,9 +87,9 @@ class Run:
             )
             self._turn.report(ev.Noted(text=text, level="warning"))
         await connection.open_session()
-        if not session and not (self._known.unanswered and self._known.unsent):
+        if not session and not (self._memory.known.unanswered and self._memory.known.unsent):
             return connection, ""
-        history = before_messages(await self._turn.history(), self._known.messages)
+        history = before_messages(await self._turn.history(), self._memory.known.messages)
         return connection, write_brief(history)
 
     async def _kept(self) -> Connection | None:
@@ -96,7 +97,7 @@ class Run:
         if kept and kept.child.alive and kept.launch == self._launch:
             if kept.launch.environment == self._launch.environment:
                 return kept
-            if not kept.can_restore and kept.session == self._known.session:
+            if not kept.can_restore and kept.session == self._memory.known.session:
                 kept.launch = self._launch  # So that this is said once for each change.
                 text = (
                     f"Your environment has changed. {self._agent} keeps the one that it started "
@@ -123,12 +124,12 @@ class Run:
     # Prompting
 
     async def _prompt(self, connection: Connection, call: EntryId, brief: str | None) -> Outcome:
-        known, instructions = self._known, self._settings.instructions
+        known, instructions = self._memory.known, self._settings.instructions
         text = known.prompt(instructions, brief, resuming=self._turn.assignment.reason != "start")
         counted = known.cost if brief is None else Decimal(0)
 
         def heard() -> None:
-            self._remember(
+            self._memory.keep(
                 session=connection.session,
                 cost=counted,
                 instructions=digest(instructions),
@@ -137,7 +138,7 @@ class Run:
             )
 
         prompt = Prompt(self._turn, connection, call, heard)
-        self._remember(unsent=(), unanswered=known.messages)
+        self._memory.keep(unsent=(), unanswered=known.messages)
         await self._turn.record()
         self._at_rest = False
         try:
@@ -153,7 +154,7 @@ class Run:
             outcome = self._ending(prompt, reply.stop_reason, connection, text)
             if isinstance(outcome, Completed):
                 heard()
-                self._remember(unfinished=False)
+                self._memory.keep(unfinished=False)
         self._account(prompt, connection, call, counted, _trouble(outcome))
         return outcome
 
@@ -181,17 +182,17 @@ class Run:
         cost = None if total is None else spend.step(counted, total)
         tokens = prompt.translation.tokens(prompt.reply) if prompt.reply else None
         self._turn.report(ev.ModelCallEnded(id=call, tokens=tokens, cost=cost, error=error))
-        if total is not None and connection.session == self._known.session:
-            self._remember(cost=total)
+        if total is not None and connection.session == self._memory.known.session:
+            self._memory.keep(cost=total)
         if prompt.objections:
-            self._remember(unsent=(*self._known.unsent, *prompt.objections))
+            self._memory.keep(unsent=(*self._memory.known.unsent, *prompt.objections))
 
     async def _failure(self, error: Exception, *, in_turn: bool) -> Failed | Lost:
         assert self._connection
         child, greeting = self._connection.child, self._connection.greeting
         if isinstance(error, RpcError):
             if failures.needs_login(error):  # A new process will read the new credentials.
-                self._remember(unsent=self._known.messages, unanswered=())
+                self._memory.keep(unsent=self._memory.known.messages, unanswered=())
             else:
                 self._at_rest = in_turn
             return failures.of_error(self._agent, error, greeting, child.last_words())
@@ -201,11 +202,6 @@ class Run:
                 return Lost(reason=f"The process of {self._agent} {ending.rstrip('.')}.")
             return Failed(message=f"{self._agent} could not start. {self._launch.name} {ending}")
         return Failed(message=f"{self._agent} sent a reply that is not valid ACP.")
-
-    def _remember(self, **changes: object) -> None:
-        if (known := self._known.model_copy(update=changes)) != self._known:
-            self._known = known
-            self._turn.report(ev.Checkpointed(data=known.model_dump(mode="json")))
 
 
 def _trouble(outcome: Outcome) -> str | None:

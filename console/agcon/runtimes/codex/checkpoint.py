@@ -4,12 +4,12 @@ from typing import Self
 
 from pydantic import Field
 
-from agcon.model import events as ev
 from agcon.model.base import EntryId, Frozen
 from agcon.model.usage import Tokens
 from agcon.model.values import Message
 from agcon.model.world import World
 from agcon.runtimes.interface import Turn
+from agcon.runtimes.transport.memory import Checkpointing
 
 
 class Checkpoint(Frozen):
@@ -55,18 +55,9 @@ class Checkpoint(Frozen):
         return self.model_copy(update={"borrowed": True, "model_calls": {}})
 
 
-class Memory:
-    """The checkpoint of one run. A change goes on record together with what is reported next."""
-
+class Memory(Checkpointing[Checkpoint]):
     def __init__(self, turn: Turn) -> None:
-        self.known = Checkpoint.model_validate(turn.assignment.checkpoint or {})
-        self._turn = turn
-
-    def keep(self, **changes: object) -> None:
-        if (known := self.known.model_copy(update=changes)) != self.known:
-            self.known = known
-            data = known.model_dump(mode="json", exclude_defaults=True)
-            self._turn.report(ev.Checkpointed(data=data))
+        super().__init__(turn, Checkpoint, sparse=True)
 
     def owe(self, *messages: Message, first: bool = False) -> None:
         unsent = self.known.unsent

@@ -7,13 +7,14 @@ from typing import Any, Protocol
 
 from agcon import __version__
 from agcon.model.base import AgentId, EntryId, Environment, JsonObject, new_entry_id
-from agcon.model.errors import AgconError, SettingsError
+from agcon.model.errors import AgconError
 from agcon.model.values import Process
 from agcon.runtimes import processes
 from agcon.runtimes.codex import program, wire
 from agcon.runtimes.codex.socket import Socket
 from agcon.runtimes.transport.child import Child
 from agcon.runtimes.transport.jsonrpc import METHOD_NOT_FOUND, RpcError
+from agcon.runtimes.transport.program import start_program
 
 GREETING_SECONDS = 60
 EXIT_SECONDS = 1.0
@@ -74,20 +75,10 @@ class Connection:
 
     async def spawn(self, launch: Launch) -> None:
         self.launch = launch
-        try:
-            self._link = await Child.spawn(
-                launch.command,
-                cwd=launch.cwd,
-                environment=launch.environment | {processes.MARKER_VARIABLE: self._marker},
-                on_request=self._on_request,
-                on_notification=self._on_notification,
-                tethered=True,
-            )
-        except (OSError, ValueError) as error:
-            why = error.strerror if isinstance(error, OSError) else error
-            raise SettingsError(
-                f"{launch.command[0]} cannot be started: {why}. {program.INSTALL}."
-            ) from None
+        environment = launch.environment | {processes.MARKER_VARIABLE: self._marker}
+        self._link = await start_program(
+            launch.command, launch.cwd, environment, self._on_request, self._on_notification
+        )
 
     async def reach(self, url: str, token: str | None) -> None:
         self._link = await Socket.open(url, token, self._on_request, self._on_notification)

@@ -1,9 +1,9 @@
 """What agcon has to remember about an agent's pi session."""
 
 from agcon.model.base import EntryId, Frozen
-from agcon.model.events import Checkpointed
 from agcon.model.values import Message
 from agcon.runtimes.interface import Turn
+from agcon.runtimes.transport.memory import Checkpointing
 
 
 class Checkpoint(Frozen):
@@ -24,17 +24,9 @@ class Checkpoint(Frozen):
     """
 
 
-class Memory:
-    """The checkpoint during a run. A change is committed with whatever is reported beside it."""
-
+class Memory(Checkpointing[Checkpoint]):
     def __init__(self, turn: Turn) -> None:
-        self.known = Checkpoint.model_validate(turn.assignment.checkpoint or {})
-        self._turn = turn
-
-    def keep(self, **changes: object) -> None:
-        if (known := self.known.model_copy(update=changes)) != self.known:
-            self.known = known
-            self._turn.report(Checkpointed(data=known.model_dump(mode="json")))
+        super().__init__(turn, Checkpoint)
 
     async def collect_mail(self) -> str:
         """Take the queued messages, and return all that pi has yet to be sent."""

@@ -16,6 +16,7 @@ from agcon.runtimes.pi import version, wire
 from agcon.runtimes.pi.settings import Launch
 from agcon.runtimes.transport.child import Child
 from agcon.runtimes.transport.jsonrpc import INTERNAL_ERROR, Peer
+from agcon.runtimes.transport.program import start_program
 
 VERSION_SECONDS = 30
 _WAITING_DIALOGS = ("select", "confirm", "input", "editor")
@@ -70,18 +71,10 @@ class Connection:
 
     async def spawn(self) -> None:
         launch = self.launch
-        try:
-            self.child = await Child.spawn(
-                [*launch.program, *launch.options, "--session", str(self.session)],
-                cwd=launch.cwd,
-                environment=launch.environment,
-                on_request=self._answer,
-                on_notification=self._hear,
-                tethered=True,
-                dialect=Dialect,
-            )
-        except OSError as error:
-            raise SettingsError(f"Could not start {launch.program[0]}: {error.strerror}.") from None
+        command = [*launch.program, *launch.options, "--session", str(self.session)]
+        self.child = await start_program(
+            command, launch.cwd, launch.environment, self._answer, self._hear, Dialect
+        )
 
     async def command(self, kind: str, **fields: object) -> Any:
         return await self.child.peer.request(kind, fields)

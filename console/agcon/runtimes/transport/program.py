@@ -1,6 +1,7 @@
-"""The settings that every runtime with a program of its own takes: `command` and `env`."""
+"""A runtime's own program: the settings `command` and `env`, and starting what they name."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field, field_validator
@@ -8,6 +9,8 @@ from pydantic import Field, field_validator
 from agcon.model.base import AgentId, Environment
 from agcon.model.errors import SettingsError
 from agcon.runtimes.interface import RuntimeSettings
+from agcon.runtimes.transport.child import Child
+from agcon.runtimes.transport.jsonrpc import OnNotification, OnRequest, Peer
 
 # A shell changes these from one command to the next, and no agent depends on them.
 SHELL_NOISE = ("_", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
@@ -43,3 +46,31 @@ class ProgramSettings(RuntimeSettings):
     def environment(self, caller: Environment, cwd: str) -> Environment:
         inherited = {name: value for name, value in caller.items() if name not in SHELL_NOISE}
         return inherited | {"PWD": cwd} | self.env
+
+
+async def start_program(
+    command: Sequence[str],
+    cwd: str,
+    environment: Environment,
+    on_request: OnRequest,
+    on_notification: OnNotification,
+    dialect: type[Peer] = Peer,
+) -> Child:
+    """Start one that has just been found. It ends with the host. Raises `SettingsError`."""
+    try:
+        return await Child.spawn(
+            command,
+            cwd=cwd,
+            environment=environment,
+            on_request=on_request,
+            on_notification=on_notification,
+            tethered=True,
+            dialect=dialect,
+        )
+    except (OSError, ValueError) as error:
+        why = error.strerror if isinstance(error, OSError) else error
+        if isinstance(error, OSError) and error.filename == cwd:
+            why = f"its directory {cwd} cannot be entered ({why})"
+        elif isinstance(error, FileNotFoundError):
+            why = "the interpreter on its first line is missing"
+        raise SettingsError(f"{command[0]} cannot be started: {why}.") from None
