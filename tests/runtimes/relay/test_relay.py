@@ -66,6 +66,21 @@ async def test_only_a_live_token_is_served(relay, upstream, model, post):
     assert first.url.startswith("http://127.0.0.1:")
 
 
+async def test_a_kept_program_s_token_is_refused_between_executions(relay, upstream, model, post):
+    model.script(Reply("Again."))
+    async with relay.meter(earlier := Ledger("e1"), upstream, "m") as first:
+        pass
+    assert (await post(first)).status == 401
+
+    async with relay.meter(later := Ledger("e2"), upstream, "m", execution="e1"):
+        await (await post(first)).read()
+    assert (await post(first)).status == 401
+
+    async with relay.meter(Ledger("e3"), upstream, "m"):  # The program was started anew.
+        assert (await post(first)).status == 401
+    assert (earlier.begun, later.begun, len(model.requests)) == ([], ["openai:m"], 1)
+
+
 @pytest.mark.parametrize(
     ("method", "path"),
     [("POST", "/files"), ("DELETE", "/responses"), ("POST", "/responses/..%2F..%2Fadmin")],
