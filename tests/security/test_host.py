@@ -177,8 +177,23 @@ def test_a_link_made_earlier_in_the_same_reply_leads_to_no_denied_file(agcon, mo
 def test_a_misspelt_rule_stops_the_run(agcon, model, rule, words):
     agcon.configure(a={"rules": {"deny": [rule]}})
 
+    assert words in agcon("agents", "a")["problem"]
     assert words in agcon("run", "go", status=1)["error"]
     assert model.requests == []
+
+
+def test_a_rule_that_could_allow_nothing_draws_a_warning(agcon, model):
+    tool = '[tools.t]\ndescription = "d"\ncommand = ["true"]\ninput_schema.properties.to = {}'
+    idle = ["shel", {"tool": "t", "pattern": "x"}]
+    sound = [{"tool": "t", "argument": "to", "pattern": "x"}, {"tool": "*_file", "pattern": "x"}]
+    agcon.configure(tool, a={"tools": ["builtin", "t"], "rules": {"allow": idle + sound}})
+    model.script(Reply("Done."))
+
+    misspelt, aimless = (e["text"] for e in agcon.events(agcon("run", "go")["id"], "noted"))
+
+    assert "Did you mean 'shell'" in misspelt
+    assert "Set `argument` to one of: to." in aimless
+    assert f"{misspelt} {aimless}" in agcon.cli("agents", "a").out
 
 
 def test_no_answer_gets_past_a_rule_that_denies(agcon, model):
@@ -236,3 +251,16 @@ def test_a_sandbox_that_cannot_be_had_is_refused_before_any_work(agcon, model, m
 
     assert "sandbox" in agcon.error("run", "go", status=2)
     assert model.requests == []
+
+
+def test_a_grant_for_the_workspace_asks_again_outside_it(agcon, model, tmp_path):
+    writes = [call("write_file", path=path, content="x") for path in ("a.md", "b.md", "out/c.md")]
+    (agcon.workspace / "out").symlink_to(tmp_path)
+    model.script(*map(Reply, writes))
+
+    outside = agcon.answer(agcon("run", "go", status=3), "always", "--pattern", "*.md", status=3)
+    refused = agcon.answer(outside, "always", "--pattern", "out/*", status=2)
+
+    assert outside["inbox"][0]["arguments"]["path"] == "out/c.md"
+    assert "where a path leads" in refused["error"]["message"]
+    assert not (tmp_path / "c.md").exists()

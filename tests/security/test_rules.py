@@ -2,6 +2,7 @@ import pytest
 
 from agcon.model.grants import Grant
 from agcon.model.rules import Rules
+from agcon.model.tools import ToolSpec
 from agcon.model.values import ToolCall, Workspace
 from agcon.runtimes.ruling import Ruling
 
@@ -140,3 +141,31 @@ def test_a_grant_is_for_its_exact_arguments_and_is_shown_in_full():
     assert not grant.covers("t", {"text": "a\u202eb", "n": True})
     assert grant.in_words() == 't with exactly {"n": 1, "text": "a\\u202eb"}'
     assert Grant.model_validate_json(grant.model_dump_json()).id == grant.id
+
+
+@pytest.mark.parametrize("arguments", [{}, {"to": None}])
+def test_an_argument_that_is_left_out_is_judged_by_its_default(arguments):
+    schema = {"properties": {"to": {"type": "string", "default": "production"}}}
+    spec = ToolSpec(name="t", call_ref="t", origin="command", description="", input_schema=schema)
+    rules = Rules(deny=rule("prod*", argument="to"))
+    ruling = Ruling(rules, Workspace(kind="directory", path="/work"), {}, [spec])
+
+    assert ruling.of(ToolCall(name="t", arguments=arguments, owned=True)).effect == "deny"
+    assert ruling.of(ToolCall(name="t", arguments={"to": "staging"}, owned=True)) is None
+
+
+def test_a_grants_pattern_reaches_no_further_than_a_rule(tmp_path):
+    (root := tmp_path.resolve() / "work").mkdir()
+    (root / "out").symlink_to(tmp_path)
+    ruling = Ruling(Rules(), Workspace(kind="directory", path=str(root)), {"HOME": str(tmp_path)})
+
+    def covers(pattern, **arguments):
+        grant = Grant(tool="t", arguments={"path": "/the/first.md"}, pattern=pattern)
+        return ruling.grants(grant, ToolCall(name="t", arguments=arguments))
+
+    assert covers("*.md", path="notes/a.md")
+    assert covers("*.md", path="/the/first.md")
+    assert covers("ls *", command="ls x")
+    assert not any(covers("*.md", path=path) for path in ("out/a.md", "/srv/a.md", "~/a.md"))
+    assert not covers("ls *", command="ls x", network={"host": "example.com"})
+    assert not covers(None, path="notes/a.md")

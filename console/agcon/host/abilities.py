@@ -37,31 +37,34 @@ async def describe(
             await asyncio.wait_for(runtime.survey(agent, environment), SURVEY_SECONDS)
     except SettingsError as error:
         problem = problem or str(error)
+    equipment, idle, own = _unresolved(binding), [], runtime.own_tools(agent)
     try:
-        equipment = await _equipment(home, roster, binding, query.workspace)
+        equipment, given = await _equipment(home, roster, binding, query.workspace)
+        idle = policy.idle_rules(agent, own, given)
+        policy.require_known_tools(agent, own, given)
     except SettingsError as error:
-        problem, equipment = problem or str(error), _unresolved(binding)
+        problem = problem or str(error)
     abilities = Abilities(
         agent=agent.id,
         name=agent.name,
         runtime=agent.runtime,
         model=runtime.model(agent),
         problem=problem,
-        sections=(*equipment, _rules(binding), _sandbox(binding), _handoffs(binding)),
+        sections=(*equipment, _rules(binding, idle), _sandbox(binding), _handoffs(binding)),
     )
     return masked(abilities, known.mask())
 
 
 async def _equipment(
     home: Home, roster: Roster, binding: Binding, workspace: str | None
-) -> list[Section]:
+) -> tuple[list[Section], list[ToolSpec]]:
     nobody = new_conversation_id()
     with tempfile.TemporaryDirectory(prefix="agcon-") as empty:
         secrets = await equipping.secrets_of(roster, binding, workspace or empty)
         async with equipping.toolbox(
             home, roster, binding, nobody, workspace or empty, secrets, keep=False
         ) as box:
-            return [_tools(binding, box), _skills(binding, box)]
+            return [_tools(binding, box), _skills(binding, box)], [*box.specs.values()]
 
 
 def _tools(binding: Binding, box: Toolbox) -> Section:
@@ -101,13 +104,13 @@ def _unresolved(binding: Binding) -> list[Section]:
     ]
 
 
-def _rules(binding: Binding) -> Section:
+def _rules(binding: Binding, idle: Sequence[str]) -> Section:
     agent = binding.agent
     lists = {"deny": agent.rules.deny, "ask": agent.rules.ask, "allow": agent.rules.allow}
     rows = [(effect, str(rule)) for effect, rules in lists.items() for rule in rules]
     otherwise = {"ask": "ask first, unless they are read-only", "auto": "run without asking"}
     notes = [f"{'Other calls' if rows else 'Calls'} {otherwise[agent.approval]}."]
-    notes += [*policy.cautions(agent, binding.can), binding.can.notice or ""]
+    notes += [*idle, *policy.cautions(agent, binding.can), binding.can.notice or ""]
     return _section("rules", ("Effect", "Call"), rows, " ".join(notes).strip())
 
 

@@ -75,7 +75,10 @@ class Decisions:
         match item.kind, decision.action:
             case "approval", _:
                 if decision.action != "deny":
-                    policy.require_approvable(live, self._roster, item, decision)
+                    # A run that has paused judges the call again as it goes on.
+                    turn = self._executions.runs.turn(live.id)
+                    tools = turn.assignment.tools if turn else ()
+                    policy.require_approvable(live, self._roster, item, decision, tools)
                 return _of_approval(item, decision)
             case "unknown_outcome", _:
                 return await _of_unknown_outcome(live, item, decision)

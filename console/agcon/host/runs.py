@@ -173,6 +173,8 @@ class Runs:
                 live, binding, assignment, self._feed, self._start_child, tracker, toolbox
             )
             cautions = [*policy.cautions(binding.agent, binding.can), *toolbox.guidance.warnings]
+            own = binding.runtime.own_tools(binding.agent)
+            cautions += policy.idle_rules(binding.agent, own, assignment.tools)
             for caution in (*binding.runtime.cautions(binding.agent), *cautions):
                 run.turn.report(Noted(text=caution, level="warning", once=True))
             outcome = await turn.tools.around(lambda: binding.runtime.run(turn))

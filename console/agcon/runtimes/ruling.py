@@ -7,7 +7,7 @@ have run unasked, if the rules `restrict` it.
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple, Self
 
@@ -15,11 +15,15 @@ from pydantic import JsonValue
 
 from agcon.model.base import Environment
 from agcon.model.errors import AgconError
-from agcon.model.grants import is_plain
+from agcon.model.grants import Grant, is_plain
 from agcon.model.rules import Effect, Rule, Rules, runs_anywhere
+from agcon.model.tools import ToolSpec
 from agcon.model.values import ToolCall, Workspace
 from agcon.runtimes.interface import Assignment
+from agcon.runtimes.tools.schemas import with_defaults
 
+SUBJECTS = ("command", "path", "paths")
+"""What a pattern is about if its rule names no argument: the first that a call has."""
 _WIDER = frozenset({"network", "permissions", "grant_root"})
 """Arguments by which another program's call also asks for leave to go beyond its sandbox."""
 
@@ -34,12 +38,19 @@ class Verdict(NamedTuple):
 
 
 class Ruling:
-    def __init__(self, rules: Rules, workspace: Workspace, environment: Environment) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        workspace: Workspace,
+        environment: Environment,
+        tools: Iterable[ToolSpec] = (),
+    ) -> None:
         self._rules, self._root, self._home = rules, workspace.path, environment.get("HOME")
+        self._tools = {spec.name: spec for spec in tools}
 
     @classmethod
     def within(cls, run: Assignment) -> Self:
-        return cls(run.agent.rules, run.workspace, run.environment)
+        return cls(run.agent.rules, run.workspace, run.environment, run.tools)
 
     def restrict(self, call: ToolCall) -> bool:
         verdict = self.of(call)
@@ -48,6 +59,8 @@ class Ruling:
     def of(self, call: ToolCall) -> Verdict | None:
         """Deny outranks ask, and ask outranks allow."""
         rules = self._rules
+        if spec := self._tools.get(call.name):  # To leave an argument out is to choose its default.
+            call = call.model_copy(update={"arguments": with_defaults(spec, call.arguments)})
         for rule in rules.deny:
             if self._touches(rule, call):
                 return Verdict("deny", rule)
@@ -55,6 +68,13 @@ class Ruling:
             if self._touches(rule, call) or _cannot_tell(rule, call):
                 return Verdict("ask", rule)
         return next((Verdict("allow", one) for one in rules.allow if self._covers(one, call)), None)
+
+    def grants(self, grant: Grant, call: ToolCall) -> bool:
+        """Its pattern reaches no further than the same one would under `allow`."""
+        if grant.is_for(call.name, call.arguments):
+            return True
+        as_a_rule = Rule(tool="*", pattern=grant.pattern or None)
+        return grant.covers(call.name, call.arguments) and self._covers(as_a_rule, call)
 
     def _touches(self, rule: Rule, call: ToolCall) -> bool:
         if not rule.is_about(call.name) or (pattern := rule.pattern) is None:
@@ -125,7 +145,7 @@ class Ruling:
 
 
 def _subject(rule: Rule, call: ToolCall) -> str | None:
-    usual = (name for name in ("command", "path", "paths") if name in call.arguments)
+    usual = (name for name in SUBJECTS if name in call.arguments)
     return rule.argument or next(usual, None)
 
 

@@ -62,6 +62,17 @@ def without_idle_nulls(spec: ToolSpec, arguments: JsonObject) -> JsonObject:
     return {k: v for k, v in arguments.items() if v is not None or not is_idle(k)}
 
 
+def with_defaults(spec: ToolSpec, arguments: JsonObject) -> JsonObject:
+    """What a call amounts to. This one neither blocks nor loads anything."""
+    properties = spec.input_schema.get("properties")
+    defaults = {
+        name: one["default"]
+        for name, one in (properties.items() if isinstance(properties, dict) else ())
+        if isinstance(one, dict) and one.get("default") is not None
+    }
+    return defaults | without_idle_nulls(spec, arguments)
+
+
 def _dialect(schema: JsonObject) -> "type[Validator]":
     from jsonschema import Draft202012Validator, validators
 
