@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from agcon.model.base import Environment
 from agcon.model.errors import SettingsError
@@ -116,7 +116,14 @@ def _a_name(name: str) -> str:
     return name
 
 
+def _without_provider(model: str) -> str:
+    provider, _, name = model.partition(":")
+    return name if name and provider in ("openai", "openai-compatible") else model
+
+
 Address = Annotated[str, AfterValidator(_an_address)]
 """The type of a `base_url` setting."""
 KeyVariable = Annotated[str, AfterValidator(_a_name)]
 """The type of an `api_key_env` setting."""
+BareModel = Annotated[str, Field(min_length=1), AfterValidator(_without_provider)]
+"""Where other settings choose the provider. It may be written as the console shows it."""

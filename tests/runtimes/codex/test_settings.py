@@ -9,6 +9,7 @@ from agcon.config.settings import SettingsFile
 from agcon.model.agents import Agent
 from agcon.model.errors import SettingsError
 from agcon.runtimes.codex import CodexRuntime, program
+from agcon.runtimes.codex.settings import CodexSettings
 from agcon.runtimes.registry import Registry
 from tests.support.rig import toml
 
@@ -138,3 +139,11 @@ def test_importing_it_loads_no_network_library():
     probe = "import sys, agcon.runtimes.codex; print({'aiohttp', 'websockets'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("name", ["gpt-5.5", "gpt-oss:20b"])
+def test_a_model_can_be_written_as_the_console_shows_it(name):
+    shown = CodexRuntime().model(agent(model=name, base_url="http://h/v1"))
+
+    assert shown == f"openai-compatible:{name}"
+    assert CodexSettings(model=shown).model == name

@@ -57,6 +57,14 @@ def test_a_tool_declared_read_only_reruns_without_a_question(agcon, project, mod
     assert agcon.answer(lost, "resume")["answer"] == "Over."
 
 
+def test_a_model_can_be_written_as_the_console_shows_it(agcon, project, model):
+    project.use(PLAIN, model="openai-compatible:big")
+    model.script(Response("Over."), model="big")
+
+    assert agcon("run", "Go")["answer"] == "Over."
+    assert agcon("agents")[0]["model"] == "openai-compatible:big"
+
+
 def test_calls_approved_one_at_a_time_each_run_once(agcon, project, model):
     project.use(PLAIN)
     calls = call("deploy", word="a"), call("note", word="free"), call("deploy", word="b")

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from agcon.model.base import Environment
-from agcon.runtimes.endpoints import Address, KeyVariable, find_key, is_this_machine
+from agcon.runtimes.endpoints import Address, BareModel, KeyVariable, find_key, is_this_machine
 from agcon.runtimes.transport.program import ProgramSettings
 
 DEFAULT_COMMAND = ("codex",)
@@ -21,7 +21,7 @@ class CodexSettings(ProgramSettings):
     url: str | None = None
     token_env: KeyVariable | None = None
     cwd: str | None = None
-    model: str | None = Field(default=None, min_length=1)
+    model: BareModel | None = None
     base_url: Address | None = None
     api_key_env: KeyVariable | None = None
     instructions: str | None = None

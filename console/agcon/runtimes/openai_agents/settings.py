@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from agcon.model.base import AgentId, Environment, JsonObject
 from agcon.model.errors import SettingsError
+from agcon.runtimes.endpoints import BareModel
 from agcon.runtimes.guest.settings import FullPath, GuestSettings, Sdk, expanded
 
 SDK = Sdk("openai-agents", "0.28", "agcon.runtimes.openai_agents.inside.engine")
@@ -29,7 +30,7 @@ class OpenAIAgentsSettings(GuestSettings):
     agent: ObjectName
     path: FullPath | None = None
     context: ObjectName | None = None
-    model: str | None = Field(default=None, min_length=1)
+    model: BareModel | None = None
     read_only: tuple[str, ...] = ()
 
     def code(self, agent: AgentId, caller: Environment) -> JsonObject:

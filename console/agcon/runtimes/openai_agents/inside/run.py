@@ -34,6 +34,7 @@ class Run:
         self._journal = Journal(turn, params, context)
         self._snapshot = self._journal.snapshot
         self._unheard: list[Json] = params["unheard"]
+        self._model: str | None = params["model"]
         self._settings: Json = turn.assignment["agent"]["settings"]
         self._holder_id: str = turn.assignment["agent"]["id"]
         self._tools: Tools
@@ -46,7 +47,7 @@ class Run:
         holder = self._graph.members[self._holder_id]
         await self._take_up(holder)
         agents = [self._graph.members[self._snapshot.agent].agent, holder.agent]
-        with seams.changed(holder.agent, "model", _renamed(holder.agent, self._settings)):
+        with seams.changed(holder.agent, "model", _renamed(holder.agent.model, self._model)):
             async with connected(agents):
                 while (outcome := await self._attempt()) is AGAIN:
                     pass
@@ -189,9 +190,8 @@ async def _until_halted(result: Any, flow: Flow) -> None:
                 await draining
 
 
-def _renamed(agent: Any, settings: Json) -> Any:
+def _renamed(model: Any, name: str | None) -> Any:
     """With the `model` setting: the same provider and client, and that name."""
-    name, model = settings.get("model"), agent.model
     if name is None or model is None or isinstance(model, str):
         return name or model
     model = copy.copy(model)
