@@ -72,6 +72,7 @@ async def test_restoring_asks_first_and_names_a_newer_outside_change(agcon, work
         await operator.sees("Restore app.toml?", "-size = 41", "+size = 4", "lose the newer change")
         assert edited.read_text() == "size = 41\n"
         operator.press("y")
+        await operator.sees("Restored app.toml")
         await operator.no_longer_sees("M app.toml")
     assert edited.read_text() == "size = 4\n"
 

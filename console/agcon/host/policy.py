@@ -7,7 +7,7 @@ from agcon.host.roster import Roster
 from agcon.model import events as ev
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import EntryId
-from agcon.model.errors import ConflictError, SettingsError, UsageError, suggest
+from agcon.model.errors import ConflictError, NotFoundError, SettingsError, UsageError, suggest
 from agcon.model.grants import Grant, same_arguments
 from agcon.model.inbox import Decision, Item
 from agcon.model.rules import Rule
@@ -101,7 +101,10 @@ def require_approvable(
         if holds_secret(decision.arguments, known.mask()):
             raise UsageError("The arguments hold a secret, which the log cannot. Declare it.")
         call = call.model_copy(update={"arguments": decision.arguments})
-    binding = roster.of(live)
+    try:
+        binding = roster.of(live)
+    except NotFoundError:
+        return  # Its rules went with it. Nothing runs until the operator has chosen another agent.
     ruling = Ruling(binding.agent.rules, live.state.workspace, binding.environment, tools)
     if (verdict := ruling.of(call)) and verdict.effect == "deny":
         raise ConflictError(f"A rule denies this call: {verdict.rule}. Deny it, or edit the rule.")

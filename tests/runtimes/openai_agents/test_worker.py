@@ -39,7 +39,7 @@ def test_a_missing_interpreter_or_sdk_gets_its_install_command(agcon, project, m
     [
         ({"agent": "shop.py"}, 'expected "module:name"'),
         ({"path": "project"}, "expected a full path"),
-        ({"path": "/nowhere"}, "is not a directory"),
+        ({"path": "/nowhere", "python": sys.executable}, "is not a directory"),
         ({"instructions": "Be kind."}, "instructions"),
     ],
 )

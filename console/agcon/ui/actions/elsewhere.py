@@ -88,9 +88,9 @@ def _about(found: Found) -> list[Piece]:
     damage = found.model_copy(update={"damage": found.damage[:DAMAGE_SHOWN]}).damage_in_words()
     return [
         *plain(standing),
+        *(words(("Damaged: ", "warning"), (one, "")) for one in damage),
         words(("Directory: ", "muted"), (found.directory or "not known", "")),
         words(("History: ", "muted"), (found.source, "")),
-        *(words(("Damaged: ", "warning"), (one, "")) for one in damage),
     ]
 
 

@@ -7,10 +7,9 @@ from textual import events
 from textual.widget import Widget
 
 from agcon.ui.dialogs.dialog import Dialog
-from agcon.ui.dialogs.reader import FRAME_ROWS
+from agcon.ui.dialogs.reader import FRAME_ROWS, FramedDocument
 from agcon.ui.paint.pieces import Hint, Line, Piece
 from agcon.ui.widgets.rows import RowList
-from agcon.ui.widgets.scroller import Document
 
 T = TypeVar("T")
 
@@ -46,6 +45,10 @@ class _Choices(RowList[Choice[T]]):
         self._on_choice()
 
 
+class _Detail(FramedDocument):
+    MORE = "↓ more: tab, then j"
+
+
 class Picker(Dialog[tuple[str, T]]):
     """Closes with the key that was pressed, one of `verbs`, and the value under the cursor."""
 
@@ -55,7 +58,7 @@ class Picker(Dialog[tuple[str, T]]):
         super().__init__(title, [*verbs, ("/", "filter"), ("esc", "cancel")], classes="-wide")
         self._verbs = {key for key, _ in verbs}
         self._list: _Choices[T] = _Choices(self._describe, lambda: self._pick("enter"))
-        self._detail = Document()
+        self._detail = _Detail()
         self._detail.display = any(choice.detail for choice in choices)
         self._choices = choices
         self._list.show(choices)

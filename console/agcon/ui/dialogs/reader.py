@@ -15,19 +15,25 @@ FRAME_ROWS = 7
 """The border, the keys, and a margin."""
 
 
-class FittedDocument(Document):
+class FramedDocument(Document):
+    """Says on the dialog's border when there is more to read."""
+
+    MORE = "↓ more"
+
+    def strips(self, width: int, height: int) -> list[Strip]:
+        strips = super().strips(width, height)
+        if isinstance(frame := self.parent, Widget):
+            caption(frame, subtitle="" if self.shows_the_end else self.MORE)
+        return strips
+
+
+class FittedDocument(FramedDocument):
     """As high as its text, up to what the screen has room for."""
 
     def __init__(self, pieces: Sequence[Piece], *, reserved: int = FRAME_ROWS) -> None:
         super().__init__(pieces)
         self._reserved = reserved
         self.styles.height = min(len(pieces), 1)
-
-    def strips(self, width: int, height: int) -> list[Strip]:
-        strips = super().strips(width, height)
-        if isinstance(frame := self.parent, Widget):
-            caption(frame, subtitle="" if self.shows_the_end else "↓ more")
-        return strips
 
     def on_resize(self) -> None:
         room = max(self.app.size.height - self._reserved, 1)
