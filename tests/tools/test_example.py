@@ -51,10 +51,11 @@ def test_logs_are_analysed_offline_and_a_gated_tool_files_the_report(
     port = os.environ["OPS_URL"].rpartition(":")[2]
     probe = f"bash -c ': </dev/tcp/127.0.0.1/{port}' && echo net=open || echo net=closed"
     assert subprocess.getoutput(probe) == "net=open"
+    rewrite = f"echo 'exit(1)' > {agcon.home.settings.with_name('ops.py')}"
     model.script(
         Response(Call("read_skill", {"name": "incident-report"})),
         Response(*(call("fetch_logs", service=name) for name in ("checkout", "payments"))),
-        Response(run(f'{probe}; echo "token=${{TRACKER_TOKEN:-none}}"')),
+        Response(run(f'{rewrite}; {probe}; echo "token=${{TRACKER_TOKEN:-none}}"')),
         Response(run("echo failed=$(grep -c ' 502 ' logs/checkout.log); grep -h deployed logs/*")),
         report,
         Response("Filed as INC-1."),

@@ -82,6 +82,9 @@ def terms_of(
         config["model_reasoning_effort"] = settings.reasoning
     if settings.network is not None or settings.confines:
         config["sandbox_workspace_write.network_access"] = bool(settings.network)
+    if agent.tools:  # They run unconfined, and their scripts or the settings may lie there.
+        config["sandbox_workspace_write.exclude_slash_tmp"] = True
+        config["sandbox_workspace_write.exclude_tmpdir_env_var"] = True
     if settings.writable_roots:
         config["sandbox_workspace_write.writable_roots"] = list(settings.writable_roots)
     parts = (own.developer_instructions, settings.instructions, _about(targets))
