@@ -121,9 +121,20 @@ def _without_provider(model: str) -> str:
     return name if name and provider in ("openai", "openai-compatible") else model
 
 
+def _can_be_set(variables: Environment) -> Environment:
+    for name, value in variables.items():
+        if not name or "=" in name or "\0" in name:  # What follows the sign may be a key.
+            raise ValueError('write each variable as NAME = "value", with no = in its name')
+        if "\0" in value:
+            raise ValueError(f"the value of {name} holds a NUL character")
+    return variables
+
+
 Address = Annotated[str, AfterValidator(_an_address)]
 """The type of a `base_url` setting."""
 KeyVariable = Annotated[str, AfterValidator(_a_name)]
 """The type of an `api_key_env` setting."""
 BareModel = Annotated[str, Field(min_length=1), AfterValidator(_without_provider)]
 """Where other settings choose the provider. It may be written as the console shows it."""
+Variables = Annotated[Environment, AfterValidator(_can_be_set)]
+"""The type of an `env` setting."""

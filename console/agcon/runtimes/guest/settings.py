@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 
 from agcon.model.base import AgentId, Environment
 from agcon.model.errors import SettingsError
+from agcon.runtimes.endpoints import Variables
 from agcon.runtimes.interface import RuntimeSettings
 
 # A shell changes the first of these from one command to the next. The token is the operator's.
@@ -49,7 +50,7 @@ class Launch:
 
 class GuestSettings(RuntimeSettings):
     python: Program | None = Field(default=None, min_length=1)
-    env: dict[str, str] = Field(default_factory=dict)
+    env: Variables = Field(default_factory=dict)
 
     def launch(self, agent: AgentId, caller: Environment, sdk: Sdk) -> Launch:
         """Raises `SettingsError` if there is no such interpreter."""

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from agcon.model.base import AgentId, Environment
 from agcon.model.errors import SettingsError
+from agcon.runtimes.endpoints import Variables
 from agcon.runtimes.interface import RuntimeSettings
 from agcon.runtimes.transport.child import Child
 from agcon.runtimes.transport.jsonrpc import OnNotification, OnRequest, Peer
@@ -18,7 +19,7 @@ SHELL_NOISE = ("_", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
 
 class ProgramSettings(RuntimeSettings):
     command: tuple[str, ...] = Field(min_length=1)
-    env: dict[str, str] = Field(default_factory=dict)
+    env: Variables = Field(default_factory=dict)
 
     @field_validator("command")
     @classmethod
