@@ -38,6 +38,7 @@ def test_writes_ask_with_a_diff_and_reads_ask_only_outside_the_workspace(agcon, 
 
     creating = agcon("run", "Go", status=3)
     assert (creating["inbox"][0]["diff"].splitlines()[-2:], file.exists()) == (["+a", "+b"], False)
+    assert creating["inbox"][0]["title"] == "create_file a.txt"
     editing = agcon.answer(creating, "allow", status=3)
     assert editing["inbox"][0]["diff"].splitlines()[-2:] == ["-b", "+c"]
     reading = agcon.answer(editing, "allow", status=3)

@@ -42,7 +42,7 @@ class Calls:
         call = ToolCall(
             name=asked.name,
             arguments=arguments,
-            title=catalog.title_of(arguments),
+            title=catalog.title_of(arguments, self._turn.assignment.workspace.path),
             model_call=model_call,
             provider_id=asked.provider_id,
             read_only=looks or asked.name in catalog.READING,

@@ -73,10 +73,11 @@ def theirs(edited: JsonObject, proposed: JsonObject) -> JsonObject:
     return {back.get(name, name): value for name, value in edited.items()}
 
 
-def title_of(arguments: JsonObject) -> str:
+def title_of(arguments: JsonObject, workspace: str | None = None) -> str:
     for name in ("command", "Query", "Pattern", "path", "Url", "query", "Action", "target"):
         if isinstance(value := arguments.get(name), str):
-            return value[:500]
+            inside = name == "path" and workspace and value.removeprefix(f"{workspace}/")
+            return (inside or value)[:500]
     return ""
 
 
