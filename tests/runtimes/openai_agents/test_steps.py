@@ -57,6 +57,16 @@ def test_a_tool_declared_read_only_reruns_without_a_question(agcon, project, mod
     assert agcon.answer(lost, "resume")["answer"] == "Over."
 
 
+def test_a_read_only_name_that_is_no_tool_s_warns_once(agcon, project, model):
+    project.use(PLAIN, read_only=["hang", "hnag"])
+    model.script(Response("One."), Response("Two."))
+
+    done = agcon("send", agcon("run", "Go")["id"], "Again")
+
+    (note,) = agcon.events(done["id"], "noted")
+    assert "read_only names 'hnag'" in note["text"]
+
+
 def test_a_model_can_be_written_as_the_console_shows_it(agcon, project, model):
     project.use(PLAIN, model="openai-compatible:big")
     model.script(Response("Over."), model="big")

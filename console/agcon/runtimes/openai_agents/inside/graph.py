@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +54,16 @@ class Graph:
         same = [one.id for one in self.members.values() if one.fingerprint == fingerprint]
         hint = f", though {same[0]} has the same definition" if same else ""
         return f"{member} is no longer among the agents in the code{hint}"
+
+    def lacks(self, names: Iterable[str]) -> list[str]:
+        """The names that are sure to be no tool's. MCP servers and nested agents may bring any."""
+        agents = [one.agent for one in self.members.values()]
+        tools = [tool for agent in agents for tool in agent.tools]
+        nests = any(getattr(tool, "_is_agent_tool", False) for tool in tools)
+        if nests or any(agent.mcp_servers for agent in agents):
+            return []
+        known = {tool.name for tool in tools}
+        return [name for name in names if name not in known]
 
     def describe(self) -> list[Json]:
         return [

@@ -11,7 +11,7 @@ from typing import Any
 from agents import InputGuardrailTripwireTriggered, RunConfig, Runner
 from pydantic_core import to_jsonable_python
 
-from agcon.runtimes.guest.inside.turn import PAUSED, Json, Turn, failed
+from agcon.runtimes.guest.inside.turn import PAUSED, Json, Turn, failed, noted
 from agcon.runtimes.openai_agents.inside import items, seams
 from agcon.runtimes.openai_agents.inside.context import Context
 from agcon.runtimes.openai_agents.inside.flow import AGAIN, Flow
@@ -45,6 +45,7 @@ class Run:
         if doubt := await self._doubt_about_holder():
             return hand_off(self._holder_id, doubt=doubt)
         holder = self._graph.members[self._holder_id]
+        self._warn_of_strangers()
         await self._take_up(holder)
         agents = [self._graph.members[self._snapshot.agent].agent, holder.agent]
         with seams.changed(holder.agent, "model", _renamed(holder.agent.model, self._model)):
@@ -52,6 +53,11 @@ class Run:
                 while (outcome := await self._attempt()) is AGAIN:
                     pass
         return outcome
+
+    def _warn_of_strangers(self) -> None:
+        for name in self._graph.lacks(self._settings.get("read_only", ())):
+            words = f"read_only names '{name}', which is no tool of these agents. It has no effect."
+            self._turn.report(noted(words, "warning") | {"once": True})
 
     async def _doubt_about_holder(self) -> str | None:
         snapshot, now = self._snapshot, self._graph.members.get(self._holder_id)
