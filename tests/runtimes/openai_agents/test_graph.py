@@ -2,7 +2,9 @@
 
 import pytest
 
+from agcon.protocol.commands import ListAgents
 from agcon_conformance import Response
+from tests.support.console import console
 from tests.support.model_server import Reply, call
 from tests.support.responses_server import outputs
 
@@ -173,3 +175,11 @@ def test_work_inside_a_twin_that_is_removed_waits_for_a_choice(agcon, project, m
     assert (doubted["inbox"][0]["actions"], project.effects) == (["redirect", "stop"], [])
     assert agcon.answer(doubted, "redirect", "--agent", "shop")["answer"] == "Over."
     assert speakers(model) == ["front", "US", "front"]
+
+
+async def test_the_console_shows_a_graph_that_is_slow_to_load(agcon, project):
+    slow = f"time.sleep({ListAgents().patience_s + 1})"
+    project.use(f'{slow}\nagent = Agent("Shop", handoffs=[Agent("Billing")])')
+
+    async with console(agcon, agent="shop") as operator:
+        await operator.sees("Hands off to: shop/billing")

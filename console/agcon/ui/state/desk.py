@@ -20,6 +20,8 @@ from agcon.ui.state.link import Link
 from agcon.ui.state.opened import Opened
 
 FIRST_CONVERSATIONS = 200
+LOADING_SECONDS = 30
+"""For the agents' own code. Nobody waits for this list, and a short one would stay on show."""
 POLL_TICKS = 3
 
 
@@ -198,7 +200,7 @@ class Desk:
         if self.agents.value is None and self.agents.problem is None:
             self.agents.touch()
             return await self.link.call(c.ListAgents(patience_s=0))
-        return await self.link.call(c.ListAgents())
+        return await self.link.call(c.ListAgents(patience_s=LOADING_SECONDS))
 
     async def _inspect(self) -> results.Evidence | None:
         item = self.aim.item
