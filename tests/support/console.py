@@ -59,7 +59,9 @@ class Operator:
 
     async def act(self, *keys):
         """Press keys once the action before has ended, as a person would."""
-        await self.until(lambda: self.app.screen is not self.app.main or not self.app.main.performer.is_busy)
+        await self.until(
+            lambda: self.app.screen is not self.app.main or not self.app.main.performer.is_busy
+        )
         self.press(*keys)
 
     async def is_told(self, text):
