@@ -44,7 +44,7 @@ def finished(agcon, summary):
 def test_a_silent_model_shows_its_age_and_the_item_leaves_when_it_speaks(agcon, silent_model):
     summary, gate = silent_model
     item = only_item(summary, "stalled")
-    assert (summary["state"], summary["activity"]) == ("running", "waiting for openai-compatible:m")
+    assert (summary["state"], summary["activity"]) == ("running", "calling openai-compatible:m")
     assert item["actions"] == ["wait", "retry", "redirect", "stop"]
     assert item["opened_at"] - summary["progress_at"] >= 0.29
     assert "last heard" in agcon.cli("show", summary["id"]).out

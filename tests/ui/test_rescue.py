@@ -134,6 +134,7 @@ async def test_a_lost_call_shows_its_evidence_and_reruns_only_once_it_has_ended(
         operator.press("y")
         await operator.sees("Process: has ended", "r rerun")
         assert not is_alive(lost_call)
+        assert "K end its process" not in operator.screen
         release(agcon)
         await operator.act("r")
         await operator.sees("Rerun?", "may have had its effect")

@@ -14,7 +14,7 @@ async def test_a_reply_streams_as_markdown_and_the_panes_count_it(agcon, model):
     async with console(agcon, agent="a") as operator:
         await operator.sees("Message a", "New conversation with a")
         operator.send("hello there")
-        await operator.sees("thinking Hmm.", "The first half", "1 running", "waiting for openai")
+        await operator.sees("thinking Hmm.", "The first half", "1 running", "calling openai")
         assert "# Plan" not in operator.screen
         gate.set()
         await operator.sees("The first half ends.", "✓ completed", "0 running")

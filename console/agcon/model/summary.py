@@ -173,8 +173,9 @@ def activity(conversation: Conversation) -> str | None:
         more = f" (+{len(busy) - 1} more)" if len(busy) > 1 else ""
         return one_line(f"{busy[0].name} {busy[0].title}", 80) + more
     for call in conversation.turn.model_calls.values():
-        return f"waiting for {conversation.agent if call.inferred else call.model}"
-    return f"waiting for {conversation.agent}"
+        if not call.inferred:
+            return f"calling {call.model}"
+    return f"{conversation.agent} is working"
 
 
 def _spend(conversation: Conversation, family: Family) -> tuple[Spend, ...]:

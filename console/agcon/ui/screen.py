@@ -222,7 +222,7 @@ class MainScreen(Screen[None]):
     def _offer(self, key: str) -> Offer | None:
         if (item := self.desk.aim.item) is None or not self.deck.item_keys_act:
             return None
-        known = offers(item, self.desk.capabilities(item.agent))
+        known = offers(item, self.desk)
         return next((offer for offer in known if offer.key == key), None)
 
     def _answer(self, offer: Offer) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from agcon.model.agents import Capabilities
 from agcon.model.inbox import Action, Item, ItemKind
+from agcon.ui.state.desk import Desk
 
 Manner = Literal["plain", "with_text", "by_model"]
 
@@ -60,10 +60,13 @@ OFFERS = (
 )
 
 
-def offers(item: Item, can: Capabilities) -> list[Offer]:
-    switches = can.switches_model and item.kind != "handoff"
+def offers(item: Item, desk: Desk) -> list[Offer]:
+    switches = desk.capabilities(item.agent).switches_model and item.kind != "handoff"
+    found = desk.evidence.value
+    has_ended = found and found.item.id == item.id and found.live_pids == ()
+    legal = set(item.actions) - ({"kill"} if has_ended and item.kind != "stalled" else set())
     return [
         offer
         for offer in OFFERS
-        if offer.action in item.actions and (offer.manner != "by_model" or switches)
+        if offer.action in legal and (offer.manner != "by_model" or switches)
     ]

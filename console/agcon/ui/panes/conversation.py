@@ -56,7 +56,7 @@ class ConversationPane(Vertical):
         self._status.show(*rows)
         keys: list[Hint] = [("^g", "to answer")]
         if (item := desk.aim.item) and item_keys_act:
-            keys = [offer[:2] for offer in offers(item, desk.capabilities(item.agent))]
+            keys = [offer[:2] for offer in offers(item, desk)]
         others = len(summary.inbox) - 1 if summary else 0
         self.card.show(item, desk.evidence.value, keys, others)
         self.on_transcript_scrolled()
