@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from agcon.protocol import client
 from agcon.ui.app import Console, Opening
 from agcon.ui.paint import figures
 from tests.support.console import NARROW, WIDE, Operator
@@ -78,6 +79,7 @@ def scene(tmp_path_factory):
             patch.delenv(name)
         for name, value in private.items():
             patch.setenv(name, value)
+        patch.setattr(client, "_user", lambda: "ops")
         host = subprocess.Popen([*launcher, home.config_dir, home.data_dir])
         until(home.socket.exists)
         scene.play()

@@ -251,6 +251,8 @@ class MainScreen(Screen[None]):
         self._top.show(*top_bar(self.desk))
         self.deck.show()
         self.performer.watch()
+        if self.app.screen is not self:  # A dialog has the keys, and shows its own.
+            return
         keys, always = keys_help.in_force(self)
         waiting = [("esc", "gives up waiting for the host…")]
         self._keys.show(waiting if self.performer.is_slow else keys, always)
