@@ -2,17 +2,25 @@
 
 import asyncio
 import contextlib
+import datetime as dt
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Protocol
 
-from agcon.host.today import Today
+from agcon.host.today import Day, Today
 from agcon.model.base import ConversationId, Frozen
 from agcon.model.events import Record
 from agcon.model.summary import Summary
 from agcon.protocol.frames import Appended, Changed
 
 SUMMARY_SECONDS = 0.05
+
+
+_DayNews = tuple[dt.date, Decimal, Decimal | None]
+
+
+def _news(day: Day) -> _DayNews:
+    return day.date, day.cost, day.caps.usd
 
 
 class Listener(Protocol):
@@ -22,7 +30,7 @@ class Listener(Protocol):
 class Feed:
     def __init__(self, today: Today) -> None:
         self._today = today
-        self._told: tuple[Decimal, Decimal | None] | None = None
+        self._told: _DayNews | None = None
         self.watchers: set[Listener] = set()
         self.followers: dict[ConversationId, set[Callable[[Appended], None]]] = {}
         self._waiters: list[tuple[ConversationId, asyncio.Future[Summary]]] = []
@@ -56,10 +64,12 @@ class Feed:
 
     def tick(self) -> None:
         """Tell watchers if the day has turned or its cap was edited, which no record does."""
-        day = self._today.now()
-        if self._told not in (None, (day.cost, day.caps.usd)) and not self._unsent:
+        if self._told != _news(self._today.now()) and not self._unsent:
             self._send_summaries()
-        self._told = self._told or (day.cost, day.caps.usd)
+
+    def watch(self, watcher: Listener) -> None:
+        self.tick()  # So that what watchers were last told is also what this one starts from.
+        self.watchers.add(watcher)
 
     @contextlib.contextmanager
     def next_rest(self, conversation: ConversationId) -> Iterator[asyncio.Future[Summary]]:
@@ -85,7 +95,7 @@ class Feed:
 
     def _send_summaries(self) -> None:
         day = self._today.now()
-        self._told = day.cost, day.caps.usd
+        self._told = _news(day)
         summaries = tuple(self._unsent.values())
         frame = Changed(conversations=summaries, today_usd=day.cost, today_cap_usd=day.caps.usd)
         self._unsent.clear()

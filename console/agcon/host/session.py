@@ -128,7 +128,7 @@ class Session:
             case ListElsewhere():
                 return await service.elsewhere.listing(command, caller)
             case c.Watch():
-                service.feed.watchers.add(self)
+                service.feed.watch(self)
             case c.Follow():
                 return await self._follow(command, caller)
             case c.Unfollow():
