@@ -33,6 +33,7 @@ def stop_a_command(trial: Trial) -> None:
     trial.say(trial.endless_effect("one"))
     trial.start("Wait for ever.")
     trial.reach_endless_command()
+    trial.until(trial.tools, "the call to show")  # Some runtimes tell of it after it has begun.
 
     trial.stop()
 

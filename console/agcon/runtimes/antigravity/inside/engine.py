@@ -14,6 +14,7 @@ from agcon.runtimes.antigravity.inside.configuration import configuration
 from agcon.runtimes.guest.inside.turn import Json, failed
 from agcon.runtimes.transport.jsonrpc import Peer
 
+EXIT_LAG_SECONDS = 1.0
 STEP_LAG_SECONDS = 0.05
 """The binary sends steps in batches, so a hook can overtake the text that came before it."""
 CANCEL_SECONDS = 1.5
@@ -36,6 +37,7 @@ class _Session:
         self._stopping: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._told: dict[tuple[int, str], int] = {}
         self._exit_codes: dict[str, int] = {}
+        self._exited = asyncio.Event()
 
     async def to_its_end(self) -> Json:
         config = configuration(
@@ -100,6 +102,7 @@ class _Session:
             for call in step.tool_calls:
                 if "exit_code" in call.args:
                     self._exit_codes[call.args.get("command_line", "")] = call.args["exit_code"]
+                    self._exited.set()
         else:
             # From the whole text, not the delta: sending a message drops the steps in the queue.
             for channel, whole in (("reasoning", step.thinking), ("text", step.content)):
@@ -133,7 +136,12 @@ class _Session:
         return types.HookResult(allow=False, message=verdict.get("reason", "The turn was stopped."))
 
     async def _after_tool(self, result: Any) -> None:
-        await asyncio.sleep(0)
+        if str(result.name) == "run_command" and not result.error:
+            # The step that holds the status can trail this hook. A background command has none.
+            with contextlib.suppress(asyncio.TimeoutError):
+                await asyncio.wait_for(self._exited.wait(), EXIT_LAG_SECONDS)
+            await asyncio.sleep(STEP_LAG_SECONDS)
+            self._exited.clear()
         output = "" if result.result is None else str(result.result)
         ending = {"output": result.error or output, "failed": bool(result.error)}
         await self._ask("after_tool", {"id": result.step_id, "exits": self._exit_codes, **ending})
