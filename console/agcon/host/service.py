@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from agcon import __version__
 from agcon.config.schema import HostKeys
 from agcon.home import Home
-from agcon.host import abilities, secrecy
+from agcon.host import abilities, secrecy, tasks
 from agcon.host.changes import Changes
 from agcon.host.collector import Collector
 from agcon.host.decisions import Decisions
@@ -19,6 +19,7 @@ from agcon.host.executions import Executions
 from agcon.host.feed import Feed
 from agcon.host.imports import Imports
 from agcon.host.journal import Journal, Live
+from agcon.host.keeping import Keeper
 from agcon.host.operations import Operations
 from agcon.host.queries import Queries
 from agcon.host.recovery import recover
@@ -60,6 +61,8 @@ class Service:
         )
         self.queries = Queries(self.journal, self._roster, executions, workspaces, self.feed)
         self.describe = functools.partial(abilities.describe, home, self._roster)
+        self.tasks = functools.partial(tasks.answer, self._roster)
+        self.keeper = Keeper()
         self.traces = Traces(home.database, self._roster)
         self.accounts = Accounts(home.database, self.journal, self._roster)
         self._collector = Collector(self._roster.file, self.journal, self.traces)

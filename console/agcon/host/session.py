@@ -20,6 +20,7 @@ from agcon.protocol import frames, results
 from agcon.protocol.elsewhere import ListElsewhere
 from agcon.protocol.files import FileQuery, ReadOutput, SearchOutput
 from agcon.protocol.spending import SpendingQuery
+from agcon.protocol.tasks import TaskCommand
 from agcon.protocol.traces import TraceQuery
 from agcon.runtimes.secrets import known
 from agcon.store import log as event_log
@@ -110,6 +111,10 @@ class Session:
         if isinstance(command, c.Change):
             service.require_open_for(command)
             return await service.changes.make(command, caller, request)
+        if isinstance(command, c.KeepingCommand):
+            return await service.keeper.answer(command, caller)
+        if isinstance(command, TaskCommand):
+            return await service.tasks(command, caller)
         if isinstance(command, TraceQuery):
             live = await service.journal.load(command.conversation, caller)
             return await service.traces.answer(live, command)

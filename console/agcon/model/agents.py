@@ -45,6 +45,8 @@ class Capabilities(Frozen):
     """The formats of saved runs that `agcon import` can give it."""
     lists_elsewhere: bool = False
     """Finds conversations that agcon did not start, to follow and to adopt."""
+    has_tasks: bool = False
+    """Its server runs tasks outside conversations, and its runtime is a `TaskServer`."""
     resume_warning: str | None = None
     """Shown before a resume, where the runtime cannot promise that nothing runs twice."""
     notice: str | None = None

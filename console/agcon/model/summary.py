@@ -58,6 +58,7 @@ class Summary(Frozen):
     """Set while it is another program's, and read-only here."""
     pausing: bool = False
     """It has asked something and is about to let go. More items may come first."""
+    archived: bool = False
 
     @property
     def at_rest(self) -> bool:

@@ -1,10 +1,15 @@
 """What every command is built from."""
 
-from typing import Generic, TypeVar, cast, get_args
+from typing import Annotated, Generic, TypeVar, cast, get_args
+
+from pydantic import Field
 
 from agcon.model.base import ConversationId, Frozen
 
 R_co = TypeVar("R_co", bound=Frozen, covariant=True)
+
+Offset = Annotated[int, Field(gt=-(2**63), lt=2**63)]
+"""A place in the log or in a file. Neither can take a larger number."""
 
 
 class Returns(Generic[R_co]):

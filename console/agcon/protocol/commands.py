@@ -12,16 +12,15 @@ from agcon.model.values import Repair
 from agcon.protocol import results
 from agcon.protocol.abilities import DescribeAgent as DescribeAgent
 from agcon.protocol.base import About as About
+from agcon.protocol.base import Offset
 from agcon.protocol.base import Returns as Returns
 from agcon.protocol.elsewhere import Adopt, FollowElsewhere, ListElsewhere
 from agcon.protocol.files import FileQuery, ReadOutput, RestoreFile, SearchOutput
 from agcon.protocol.grants import ListGrants, RevokeGrant
+from agcon.protocol.keeping import Delete, Prune, ReadDigest, Rename, Search, SetArchived, TakeBack
 from agcon.protocol.spending import SpendingQuery
+from agcon.protocol.tasks import TaskCommand
 from agcon.protocol.traces import TraceQuery
-
-Offset = Annotated[int, Field(gt=-(2**63), lt=2**63)]
-"""A place in the log or in a file. Neither can take a larger number."""
-
 
 # Commands that change a conversation. Each is carried out once for each request id.
 
@@ -110,6 +109,8 @@ class ListConversations(Frozen, Returns[results.Listing]):
     type: Literal["list_conversations"] = "list_conversations"
     recent: int | None = Field(default=None, ge=0, lt=2**63)
     """How many of the latest to list. Those that are in progress or need a person always are."""
+    archived: bool = False
+    """Also list those that are archived."""
 
 
 class ListAgents(Frozen, Returns[results.Agents]):
@@ -211,6 +212,9 @@ Change = (
     | UndoRepair
     | RestoreFile
     | RevokeGrant
+    | Rename
+    | SetArchived
+    | TakeBack
 )
 Query = (
     Show
@@ -228,8 +232,11 @@ Query = (
     | ListGrants
     | Warm
 )
+KeepingCommand = Search | ReadDigest | Delete | Prune
 Command = Annotated[
     Change
+    | KeepingCommand
+    | TaskCommand
     | Query
     | TraceQuery
     | SpendingQuery

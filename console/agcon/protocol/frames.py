@@ -42,6 +42,8 @@ class Welcome(Frozen):
     pid: int
     instance: str
     """Differs after a restart, when text that was only sent live may be gone."""
+    role: Literal["operate", "watch"] = "operate"
+    """What this connection may do."""
 
 
 class Fault(Frozen):
@@ -63,6 +65,7 @@ class Changed(Frozen):
     conversations: tuple[Summary, ...]
     today_usd: Money
     today_cap_usd: Money | None = None
+    deleted: tuple[ConversationId, ...] = ()
 
 
 class Appended(Frozen):

@@ -20,6 +20,7 @@ from agcon.model.tools import ToolSpec
 from agcon.model.values import Channel, Message, ToolResult, Workspace
 from agcon.model.world import World
 from agcon.runtimes.elsewhere import Archive
+from agcon.runtimes.shelf import Shelf
 
 
 class RuntimeSettings(BaseModel):
@@ -239,6 +240,10 @@ class Runtime(ABC):
 
     def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
         """For `lists_elsewhere`. It has to be quick: the archive's methods do the reading."""
+        raise NotImplementedError
+
+    def shelf(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> Shelf:
+        """For a `served` workspace. It has to be quick: the shelf's methods do the fetching."""
         raise NotImplementedError
 
     def key_variables(self, agent: Agent) -> set[str]:

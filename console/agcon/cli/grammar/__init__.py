@@ -1,0 +1,1 @@
+"""The commands and their flags. Nothing here imports anything heavy, so `--help` is instant."""
