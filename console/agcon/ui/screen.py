@@ -75,7 +75,7 @@ class MainScreen(Screen[None]):
     def __init__(self, app: App[Any], home: Home, workspace: str | None) -> None:
         super().__init__()
         self.desk = Desk(home, workspace, self._changed)
-        self.deck = Deck(self.desk)
+        self.deck = Deck(self.desk, home)
         self._top, self._keys = Label(), KeyBar()
         self._frame: Timer | None = None
         self.context = Context(self.desk, app)

@@ -3,6 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from agcon.home import Home
 from agcon.model.errors import AgconError
 from agcon.ui.actions.choices import offers
 from agcon.ui.paint.pieces import Hint, words
@@ -23,10 +24,11 @@ _HINTS = {
 
 
 class ConversationPane(Vertical):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, home: Home) -> None:
         super().__init__()
         self.transcript, self.card, self.composer = Transcript(), Card(), Composer()
-        self._desk = desk
+        self._home = home
+        self._desk: Desk | None = None
         self._frame, self._status, self._refusal = Vertical(id="talk"), Label(), Label(id="refusal")
         self._target: Target | None = None
 
@@ -35,9 +37,9 @@ class ConversationPane(Vertical):
             yield from (self.transcript, self.card, self._status)
         yield from (self._refusal, self.composer)
 
-    def show(self, *, item_keys_act: bool) -> None:
-        desk, summary = self._desk, self._desk.summary
-        self.address()
+    def show(self, desk: Desk, *, item_keys_act: bool) -> None:
+        summary = desk.summary
+        self.address(desk)
         caption(self._frame, title="1 Conversation" + (f" · {summary.title}" if summary else ""))
         if desk.opened:
             self.transcript.show(desk.opened.reading, summary)
@@ -61,9 +63,9 @@ class ConversationPane(Vertical):
         self.card.show(item, desk.evidence.value, keys, others)
         self.on_transcript_scrolled()
 
-    def address(self) -> None:
+    def address(self, desk: Desk) -> None:
         """Point the composer at the conversation on screen."""
-        desk, before = self._desk, self._target
+        self._desk, before = desk, self._target
         self._target = target = desk.target
         same = isinstance(before, Blank) and before.became == target
         if target != before and not same:
@@ -81,17 +83,18 @@ class ConversationPane(Vertical):
         caption(self._frame, subtitle=where)
 
     def on_text_area_changed(self) -> None:
-        if len(self.composer.text) == 1:
+        if self._desk and len(self.composer.text) == 1:
             self._desk.warm()
 
     def on_composer_sent(self, message: Composer.Sent) -> None:
         self._refusal.show()
         self.transcript.action_end()
-        self.run_worker(self._send(message.target, message.text))
+        assert self._desk
+        self.run_worker(self._send(self._desk, message.target, message.text))
 
-    async def _send(self, target: Target, text: str) -> None:
+    async def _send(self, desk: Desk, target: Target, text: str) -> None:
         try:
-            await self._desk.send(target, text)
+            await desk.send(target, text)
         except AgconError as error:
             became = target.became if isinstance(target, Blank) else None
             self.composer.give_back(became or target, text)

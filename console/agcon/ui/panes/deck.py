@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
+from agcon.home import Home
 from agcon.ui.panes.bars import Tabs
 from agcon.ui.panes.budget import BudgetPane
 from agcon.ui.panes.conversation import ConversationPane
@@ -32,12 +33,12 @@ _TABS = {
 class Deck(Horizontal):
     """Hands the desk's state down to each pane, and links what is chosen in one to the rest."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, home: Home) -> None:
         super().__init__()
         self._desk = desk
         self.inbox = Inbox(lambda item: desk.open(item.conversation, item))
         self.conversations = Conversations(lambda one: desk.open(one.id), desk.list_more)
-        self.talk = ConversationPane(desk)
+        self.talk = ConversationPane(home)
         self.workspace, self.trace, self.budget = WorkspacePane(), TracePane(), BudgetPane()
         self.active: Pane = "conversation"
         self.zoomed = False
@@ -61,7 +62,7 @@ class Deck(Horizontal):
         """Show a pane and focus it before the next key is read."""
         self.active = pane
         self.lay_out()
-        self.talk.address()
+        self.talk.address(self._desk)
         self.screen.set_focus(widget or self._focus_targets()[pane], scroll_visible=False)
 
     def lay_out(self) -> None:
@@ -85,7 +86,7 @@ class Deck(Horizontal):
         self.inbox.show_items(desk.board.inbox, desk.aim.item)
         self.conversations.show(desk.board.rows)
         self.conversations.point_at(opened.id if opened else None)
-        self.talk.show(item_keys_act=self.item_keys_act)
+        self.talk.show(desk, item_keys_act=self.item_keys_act)
         self.workspace.show_files(opened.browsing if opened else None)
         self.trace.show_trace(
             opened.trace.value if opened else None,
