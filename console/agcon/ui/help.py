@@ -40,7 +40,7 @@ def in_force(screen: Screen[Any]) -> tuple[list[Hint], list[Hint]]:
         return [*_COMPOSER, ("^n", "new conversation")], [("f1", "help"), _DETACH]
     active = (one.binding for one in screen.active_bindings.values())
     shown = {binding.action: binding for binding in reversed([*active]) if binding.show}
-    keys = [_hint(binding) for binding in reversed(shown.values()) if binding.id]
+    keys = [_hint(binding) for binding in reversed(shown.values()) if binding.priority]
     if isinstance(screen.focused, Transcript) and screen.focused.current is None:
         keys.append(("j k", "choose an entry"))
     return keys, [("?", "help"), _DETACH]

@@ -38,6 +38,7 @@ Target = ConversationId | Blank
 
 class Desk:
     def __init__(self, home: Home, workspace: str | None, on_change: Callable[[], None]) -> None:
+        self.host, self.read_only = "local", False
         self.workspace = workspace
         """Where new conversations work."""
         self.link = Link(home, self._receive, self._catch_up, on_change)

@@ -36,6 +36,8 @@ class Opened:
         self, link: Link, conversation: ConversationId, on_change: Callable[[], None]
     ) -> None:
         self.id = conversation
+        self.unread_after: int | None = None
+        """The last record that was seen before this visit, if later ones have come."""
         self.reading = Reading(link, conversation, on_change)
         self.browsing = Browsing(link, conversation, self.reading.followed, on_change)
         self.outline = Outline()

@@ -15,9 +15,15 @@ from textual.widget import Widget
 PATIENCE_SECONDS = 1.0
 
 
-def bind(keys: str, action: str, label: str = "", *, shown: bool = False) -> Binding:
-    """It runs before the next key is read. A label puts it in the help, `shown` in the key bar."""
-    return Binding(keys, action, label, show=shown, priority=True, id=action)
+def bind(
+    keys: str, action: str, label: str = "", *, name: str | None = None, shown: bool = False
+) -> Binding:
+    """It runs before the next key is read.
+
+    A label puts it in the help and the palette, `shown` in the key bar. A name lets `[keys]` in
+    the settings rebind it, so a name is never changed.
+    """
+    return Binding(keys, action, label, show=shown, priority=True, id=name)
 
 
 async def run_own_binding(widget: Widget, event: events.Key) -> None:
