@@ -42,7 +42,7 @@ class Parrot(sdk.Runtime):
         turn.write(sdk.new_entry_id(), "text", heard)
         return sdk.Completed(answer=heard)
 
-    async def probe(self, agent, checkpoint):
+    async def probe(self, agent, environment, checkpoint):
         server = agent.settings.get("server")
         return Path(server).read_text() if server else "dead"
 

@@ -33,8 +33,10 @@ async def _adopt(live: Live, roster: Roster, executions: Executions) -> None:
         binding = roster.of(live)
         can, liveness = binding.can, "unknown"
         async with asyncio.timeout(PROBE_SECONDS):
-            checkpoint = live.state.checkpoint
-            liveness = await binding.runtime.probe(binding.agent, checkpoint)
+            environment = await roster.access(binding)
+            liveness = await binding.runtime.probe(
+                binding.agent, environment, live.state.checkpoint
+            )
     except Exception as error:
         log.warning("Could not ask after conversation %s: %r", live.id, error)
     if liveness == "alive":

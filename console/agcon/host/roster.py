@@ -124,6 +124,12 @@ class Roster:
         agents = self.everyone(environment)
         return frozenset(name for one in agents for name in one.runtime.key_variables(one.agent))
 
+    async def access(self, binding: Binding) -> Environment:
+        """The caller's environment, with the secrets that the runtime's own settings name."""
+        own = {"secrets": tuple(binding.runtime.secrets(binding.agent))}
+        agent, environment = binding.agent.model_copy(update=own), binding.environment
+        return environment | await self.keyring.fetch(agent, binding.settings.secrets, environment)
+
     def of(self, live: Live, agent: AgentId | None = None, model: str | None = None) -> Binding:
         """The conversation's agent, or another one as it would be in this conversation."""
         agent = agent or live.state.agent

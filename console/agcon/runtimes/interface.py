@@ -201,7 +201,10 @@ class Turn(Protocol):
 
 
 class Runtime(ABC):
-    """One instance serves every conversation of a host. Keep its module quick to import."""
+    """One instance serves every conversation of a host. Keep its module quick to import.
+
+    `survey`, `elsewhere`, `shelf` and `probe` find the values of `secrets` in their `environment`.
+    """
 
     settings: ClassVar[type[RuntimeSettings]]
     capabilities: ClassVar[Capabilities]
@@ -286,7 +289,9 @@ class Runtime(ABC):
         """The checkpoint for a fork made at this one. On None, the fork gets a brief."""
         return None
 
-    async def probe(self, agent: Agent, checkpoint: JsonObject | None) -> Liveness:
+    async def probe(
+        self, agent: Agent, environment: Environment, checkpoint: JsonObject | None
+    ) -> Liveness:
         """After a host died: is its work still going? If so, `run` is called to reattach."""
         return "dead"
 

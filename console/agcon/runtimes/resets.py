@@ -2,6 +2,8 @@
 
 import contextlib
 import datetime
+import email.utils
+import math
 import re
 import time
 from collections.abc import Mapping
@@ -10,6 +12,18 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(ms|[smhd])")
 _ADVICE = re.compile(rf"(?:try again|retry) (?:in|after) ((?:{_SPAN.pattern})+)", re.I)
 _YEAR = 365 * 86400
+
+
+def seconds_to_wait(headers: Mapping[str, str], words: str) -> float | None:
+    """By `Retry-After`, or else by whatever else the refusal says."""
+    named = {name.lower(): value for name, value in headers.items()}
+    value = named.get("retry-after", "")
+    with contextlib.suppress(ValueError):
+        if math.isfinite(float(value)):
+            return max(float(value), 0)
+    with contextlib.suppress(ValueError, OverflowError):
+        return max(email.utils.parsedate_to_datetime(value).timestamp() - time.time(), 0)
+    return seconds_to_reset(named, words)
 
 
 def seconds_to_reset(headers: Mapping[str, str], words: str) -> float | None:

@@ -102,11 +102,13 @@ class CodexRuntime(Runtime):
         copy = Checkpoint.model_validate(checkpoint).for_a_fork()
         return copy.model_dump(mode="json", exclude_defaults=True) if copy else None
 
-    async def probe(self, agent: Agent, checkpoint: JsonObject | None) -> Liveness:
+    async def probe(
+        self, agent: Agent, environment: Environment, checkpoint: JsonObject | None
+    ) -> Liveness:
         from agcon.runtimes.codex.threads import liveness
 
         known = Checkpoint.model_validate(checkpoint or {})
-        return await liveness(agent.id, _settings(agent), known, dict(os.environ))
+        return await liveness(agent.id, _settings(agent), known, environment)
 
     async def close(self) -> None:
         await self._pool.close()

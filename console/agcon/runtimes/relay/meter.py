@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import email.utils
-import math
 import time
 from collections.abc import Awaitable, Callable, Mapping
 
@@ -14,7 +12,7 @@ from agcon.runtimes.interface import Failed, Turn
 from agcon.runtimes.refusals import WORDS_CHARACTERS, cause_of, words_in
 from agcon.runtimes.relay.reading import Reading
 from agcon.runtimes.relay.upstream import Upstream
-from agcon.runtimes.resets import seconds_to_reset
+from agcon.runtimes.resets import seconds_to_wait
 
 INTERRUPTED = "The call was interrupted."
 
@@ -130,11 +128,7 @@ class ModelCall:
             variable = self._upstream.key_variable
             advice = f"Check {variable}" if variable else "Name a key with api_key_env"
             message = f"{message.removesuffix('.')}. {advice}."
-        wait = None
-        if status == 429:
-            named = {name.lower(): value for name, value in headers.items()}
-            wait = _retry_after(named.get("retry-after", ""))
-            wait = seconds_to_reset(named, words) if wait is None else wait
+        wait = seconds_to_wait(headers, words) if status == 429 else None
         self._end(Failed(message=message, cause=cause_of(status, words), retry_after=wait))
 
     def fail(self, words: str) -> None:
@@ -163,11 +157,3 @@ class ModelCall:
             )
         )
         self._ended(self)
-
-
-def _retry_after(value: str) -> float | None:
-    with contextlib.suppress(ValueError):
-        return max(float(value), 0) if math.isfinite(float(value)) else None
-    with contextlib.suppress(ValueError, OverflowError):
-        return max(email.utils.parsedate_to_datetime(value).timestamp() - time.time(), 0)
-    return None

@@ -12,9 +12,10 @@ from agcon.model.base import EntryId, JsonObject
 from agcon.model.text import one_line
 from agcon.model.tools import GatewayReference, ToolSpec
 from agcon.model.values import ToolResult
-from agcon.runtimes.tools import web
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
 from agcon.runtimes.tools.naming import model_name
+from agcon.runtimes.transport.http import web
+from agcon.runtimes.transport.http.frames import parsed
 
 RESOLVE_SECONDS = 60
 _NOT_CONFIGURED = 503
@@ -75,8 +76,8 @@ class Gateway:
         async with self._site.request("POST", f"/tools/{route}", body, query=self._query) as reply:
             text = await web.text_of(reply)
         if reply.status == 200:
-            return web.parsed(text)
-        match web.parsed(text):
+            return parsed(text)
+        match parsed(text):
             case {"detail": str(text)} | {"detail": {"message": str(text)}}:
                 pass
         meaning = f" ({_MEANINGS[reply.status]})" if reply.status in _MEANINGS else ""
@@ -114,7 +115,7 @@ def _spec(reference: GatewayReference, tool: _Custom) -> ToolSpec:
 def _content(call: dict[str, Any]) -> str:
     match call:
         case {"data": {"content": str(text)}}:
-            return inner if isinstance(inner := web.parsed(text), str) else text
+            return inner if isinstance(inner := parsed(text), str) else text
         case {"data": {"content": content}} if content is not None:
             return json.dumps(content, ensure_ascii=False)
     return ""

@@ -121,7 +121,7 @@ async def _of_gateway(box: Toolbox, picked: Selection) -> list[ToolSpec]:
 async def _gateway(keys: GatewayKeys, scope: Scope) -> "Gateway":
     await asyncio.to_thread(importlib.import_module, "agcon.runtimes.tools.gateway")
     from agcon.runtimes.tools.gateway import Gateway
-    from agcon.runtimes.tools.web import Site
+    from agcon.runtimes.transport.http.web import Site
 
     headers = {"Authorization": f"ApiKey {scope.secrets[keys.secret]}"} if keys.secret else {}
     return Gateway(Site(keys.url, headers, scope.caller), keys.project_id)

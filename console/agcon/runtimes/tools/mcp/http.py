@@ -10,9 +10,10 @@ from aiohttp import ClientResponse
 
 from agcon.model.base import JsonObject
 from agcon.model.text import one_line
-from agcon.runtimes.tools import web
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
 from agcon.runtimes.tools.mcp.client import Client, ExpiredError
+from agcon.runtimes.transport.http import web
+from agcon.runtimes.transport.http.frames import parsed
 from agcon.runtimes.transport.jsonrpc import RpcError
 
 COURTESY_SECONDS = 2
@@ -36,8 +37,8 @@ class HttpLink:
         try:
             async with self._post(id=number, method=method, params=params) as response:
                 self._session = self._session or response.headers.get(_SESSION)
-                async for message in _messages(response):
-                    match message:
+                async for text in web.frames_of(response):
+                    match message := parsed(text):
                         case {"method": str()}:
                             await self._attend_to(message)
                         case {"id": answered, "error": {"message": words}} if answered == number:
@@ -100,11 +101,3 @@ class HttpLink:
         known = {_SESSION: self._session, "MCP-Protocol-Version": self.version}
         accept = {"Accept": "application/json, text/event-stream"}
         return accept | {name: value for name, value in known.items() if value}
-
-
-async def _messages(response: ClientResponse) -> AsyncIterator[Any]:
-    if response.content_type == "text/event-stream":
-        async for data in web.events_of(response):
-            yield web.parsed(data)
-    else:
-        yield web.parsed(await web.text_of(response))

@@ -92,7 +92,7 @@ async def _linked(server: McpServer, scope: Scope) -> Client:
         return client
     await asyncio.to_thread(importlib.import_module, "agcon.runtimes.tools.mcp.http")
     from agcon.runtimes.tools.mcp.http import HttpLink
-    from agcon.runtimes.tools.web import Site
+    from agcon.runtimes.transport.http.web import Site
 
     assert server.url
     client = Client(root=None)

@@ -1,21 +1,18 @@
-"""HTTP for MCP servers and the gateway. Import it on a thread: its library is slow to load."""
+"""HTTP for agents' servers and for tools. Import it on a thread: its library is slow to load."""
 
 import contextlib
-import json
 import ssl
 from collections.abc import AsyncIterator, Mapping
-from typing import Any
 
 import aiohttp
 
 from agcon import __version__
 from agcon.model.base import Environment
-from agcon.model.text import well_formed
 from agcon.runtimes.endpoints import shown
 from agcon.runtimes.relay.upstream import Upstream
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
+from agcon.runtimes.transport.http.frames import Frames, OversizeError
 
-REPLY_BYTES = 64 * 2**20
 # No read timeout: slow is not dead, and silence is put to the operator.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)
 
@@ -23,8 +20,10 @@ _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15)
 class Site:
     """Each request has a connection of its own, so none is sent on one that has gone stale."""
 
-    def __init__(self, url: str, headers: Mapping[str, str], caller: Environment) -> None:
-        self._url, self._caller = url, caller
+    def __init__(
+        self, url: str, headers: Mapping[str, str], caller: Environment, ca_file: str | None = None
+    ) -> None:
+        self._url, self._caller, self._ca_file = url, caller, ca_file
         self._headers = {"User-Agent": f"agcon/{__version__}", **headers}
         self._tls: ssl.SSLContext | None = None
 
@@ -37,10 +36,10 @@ class Site:
         headers: Mapping[str, str] | None = None,
         query: Mapping[str, str] | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        url = self._url.rstrip("/") + path if path else self._url
+        url = self._url.rstrip("/") + path if path.startswith("/") else path or self._url
         try:
             async with (
-                aiohttp.ClientSession(timeout=_TIMEOUT) as client,
+                _session() as client,
                 client.request(
                     method,
                     url,
@@ -48,7 +47,7 @@ class Site:
                     params=query,
                     headers={**self._headers, **(headers or {})},
                     proxy=Upstream("", url, environment=self._caller).proxy(),
-                    ssl=self._trust(),
+                    ssl=self.trust(),
                     allow_redirects=False,  # The headers hold secrets.
                 ) as response,
             ):
@@ -64,49 +63,50 @@ class Site:
             why = type(error).__name__  # Its own words may quote the URL, query and all.
             raise UnansweredError(f"the connection to {shown(url)} broke ({why})") from None
 
-    def _trust(self) -> ssl.SSLContext | bool:
+    def trust(self) -> ssl.SSLContext | bool:
         file, folder = self._caller.get("SSL_CERT_FILE"), self._caller.get("SSL_CERT_DIR")
+        if self._ca_file:
+            file, folder = self._ca_file, None
         if self._tls is None and (file or folder) and self._url.startswith("https"):
             try:
                 self._tls = ssl.create_default_context(cafile=file or None, capath=folder or None)
             except OSError as error:
-                raise RefusedError(f"SSL_CERT_FILE cannot be used: {error}") from None
+                name = "ca_file" if self._ca_file else "SSL_CERT_FILE"
+                raise RefusedError(f"{name} cannot be used: {error}") from None
         return self._tls or True
 
 
-async def text_of(response: aiohttp.ClientResponse) -> str:
-    body = bytearray()
-    async for chunk in response.content.iter_any():
-        body += chunk
-        _require_bounded(len(body))
-    return body.decode(errors="replace")
+def _session() -> aiohttp.ClientSession:
+    session = aiohttp.ClientSession(timeout=_TIMEOUT)
+    session._retry_connection = False  # It would repeat a PUT or a DELETE that got no reply.
+    return session
 
 
-async def events_of(response: aiohttp.ClientResponse) -> AsyncIterator[str]:
-    """The data of each server-sent event. The library's own lines are too short for a result."""
-    pending, data, size = bytearray(), [], 0
-    async for chunk in response.content.iter_any():
-        pending += chunk
-        _require_bounded(size := size + len(chunk))
-        if b"\n" not in chunk:
-            continue
-        *lines, pending = pending.split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:"):
-                data.append(line[5:].decode(errors="replace").strip())
-            elif not line.strip():
-                yield "\n".join(data)
-                data, size = [], len(pending)
-
-
-def parsed(text: str) -> Any:
-    """None unless it is JSON."""
+async def chunks_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """Raises `UnansweredError` if the reply breaks off, but only after all that had arrived."""
     try:
-        return json.loads(well_formed(json.dumps(json.loads(text), ensure_ascii=False)))
-    except (ValueError, RecursionError):
-        return None
+        async for chunk in response.content.iter_any():
+            yield chunk
+    except (aiohttp.ClientError, OSError) as error:
+        # The library reports a break ahead of the bytes that it has not handed over yet.
+        yield response.content._read_nowait(-1)
+        raise UnansweredError(f"its reply broke off ({type(error).__name__})") from None
 
 
-def _require_bounded(size: int) -> None:
-    if size > REPLY_BYTES:
-        raise UnansweredError(f"its reply is over {REPLY_BYTES // 2**20} MB")
+async def text_of(response: aiohttp.ClientResponse) -> str:
+    return "".join([text async for text in _frames(response, Frames(""))])
+
+
+def frames_of(response: aiohttp.ClientResponse) -> AsyncIterator[str]:
+    """The data of each server-sent event, or else the whole reply."""
+    return _frames(response, Frames(response.content_type))
+
+
+async def _frames(response: aiohttp.ClientResponse, cutter: Frames) -> AsyncIterator[str]:
+    try:
+        async for chunk in chunks_of(response):
+            for text in cutter.feed(chunk):
+                yield text
+    except OversizeError as error:
+        raise UnansweredError(f"its reply is {error}") from None
+    yield cutter.rest()
