@@ -86,7 +86,8 @@ def test_another_programs_database_is_refused_untouched(path):
 def test_snapshots_of_another_fold_are_rebuilt_from_the_events(db, monkeypatch):
     story = Story()
     story.reply("Hello", calls=[("ls", "x")])
-    log.append(db, log.Batch(story.records, snapshots=[("c", "c", 1, False, "an older shape")]))
+    stale = ("c", "c", 1, False, "listed", 0, "an older shape")
+    log.append(db, log.Batch(story.records, snapshots=[stale]))
     monkeypatch.setattr(snapshots, "FOLD", "next")
 
     snapshots.refresh(db)

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from dataclasses import replace
 
-from agcon.host import grants, secrecy, surveys
+from agcon.host import filing, grants, secrecy, surveys
 from agcon.host.decisions import Decisions
 from agcon.host.elsewhere import Elsewhere, require_ours
 from agcon.host.imports import Imports
@@ -20,6 +20,7 @@ from agcon.protocol import commands as c
 from agcon.protocol.elsewhere import Reach
 from agcon.protocol.files import RestoreFile
 from agcon.protocol.grants import RevokeGrant
+from agcon.protocol.keeping import Rename, SetArchived, TakeBack
 from agcon.store import log
 
 
@@ -120,6 +121,12 @@ class Changes:
                 live.commit(await do.repair(live, command.repair))
             case c.UndoRepair():
                 await do.undo_repair(live)
+            case Rename():
+                filing.rename(live, command.title)
+            case SetArchived():
+                filing.set_archived(live, archived=command.archived)
+            case TakeBack():
+                await filing.take_back(live, command.message)
             case RevokeGrant():
                 grants.revoke(live, command.grant)
             case RestoreFile():

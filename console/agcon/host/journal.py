@@ -18,7 +18,16 @@ from agcon.model.base import ConversationId, Environment, storable
 from agcon.model.conversation import Conversation
 from agcon.model.day_book import KEPT_SECONDS
 from agcon.model.errors import NotFoundError
-from agcon.model.events import ConversationCreated, Event, ExecutionStarted, Record, TextAppended
+from agcon.model.events import (
+    ArchivedSet,
+    ConversationCreated,
+    Event,
+    ExecutionResumed,
+    ExecutionStarted,
+    ItemOpened,
+    Record,
+    TextAppended,
+)
 from agcon.model.secrets import masked
 from agcon.model.summary import Summary, descendants, lineage, summarise
 from agcon.runtimes.secrets import known
@@ -152,6 +161,10 @@ class Journal:
             self._due.set()
 
     def append(self, live: Live, event: Event) -> Record:
+        if isinstance(event, ExecutionStarted | ExecutionResumed | ItemOpened):
+            root = live.lineage()[-1]
+            if root.state.archived:  # Neither work nor an open item is ever hidden.
+                self.append(root, ArchivedSet(archived=False))
         state = live.state
         execution = state.execution.id if state.execution else None
         if isinstance(event, ExecutionStarted):

@@ -44,7 +44,7 @@ class Queries:
     async def answer(self, query: c.Query, caller: Caller) -> Frozen:
         match query:
             case c.ListConversations():
-                return await self._listing(query.recent)
+                return await self._listing(query)
             case c.ListAgents():
                 agents = await surveys.listing(self._roster, caller.environment, query.patience_s)
                 return results.Agents(
@@ -109,9 +109,11 @@ class Queries:
                 if (later := await resting).cursor >= now.cursor:
                     return later
 
-    async def _listing(self, recent: int | None) -> results.Listing:
+    async def _listing(self, query: c.ListConversations) -> results.Listing:
         await self._journal.flushed()
-        families = await self._journal.reader.run(snapshots.families, recent)
+        families = await self._journal.reader.run(
+            snapshots.families, query.recent, archived=query.archived
+        )
         progress = {
             conversation: moment
             for live in self._executions.runs.all()

@@ -32,6 +32,8 @@ class Conversation(Folded):
     execution: Execution | None = None
     items: dict[EntryId, Item] = Field(default_factory=dict)
     queue: list[Message] = Field(default_factory=list)
+    opening: EntryId | None = None
+    """The last message that was queued as the latest execution began."""
     children: list[ConversationId] = Field(default_factory=list)
     grants: list[Grant] = Field(default_factory=list)
     operator_caps: Caps = Field(default_factory=Caps)
@@ -46,6 +48,7 @@ class Conversation(Folded):
     """Models that the operator switched to."""
     plan: tuple[PlanStep, ...] = ()
     context: ContextFill | None = None
+    archived: bool = False
     rewritten: bool = False
     """The history was forked or repaired since the last execution, so it may end in mid-turn."""
 
@@ -78,6 +81,10 @@ class Conversation(Folded):
     @property
     def phase(self) -> Phase:
         return self.execution.phase if self.execution else "completed"
+
+    @property
+    def in_progress(self) -> bool:
+        return self.execution is not None and not self.execution.ended
 
     @property
     def turn(self) -> Execution:
@@ -118,10 +125,19 @@ class Conversation(Folded):
         return sum((t for models in self.spend.values() for t in models.values()), Tally())
 
     def apply(self, record: ev.Record) -> None:
-        self.updated_at, self.seq = record.at, record.seq
+        self.seq = record.seq
+        if not isinstance(record.event, ev.Renamed | ev.ArchivedSet):
+            self.updated_at = record.at
         match event := record.event:
+            case ev.Renamed():
+                self.title = event.title
+            case ev.ArchivedSet():
+                self.archived = event.archived
+            case ev.Imported():
+                self._arrive(event)
             case ev.ExecutionStarted():
                 self.execution, self.plan, self.rewritten = Execution(id=event.id), (), False
+                self.opening = self.queue[-1].id if self.queue else None
             case ev.ExecutionResumed():
                 self.rewritten = False
             case ev.HistoryRepaired() | ev.RepairUndone():
@@ -135,8 +151,8 @@ class Conversation(Folded):
                 self.execution = Execution.adopted(event.turn) if event.turn else None
             case ev.MessageQueued():
                 self.queue.append(event.message)
-            case ev.MessageDelivered():
-                self.queue = [message for message in self.queue if message.id != event.id]
+            case ev.MessageDelivered(id=gone) | ev.MessageWithdrawn(message=gone):
+                self.queue = [message for message in self.queue if message.id != gone]
             case ev.ItemOpened():
                 self.items[event.id] = event.item
             case ev.ItemSettled() | ev.ItemExpired():
@@ -168,6 +184,13 @@ class Conversation(Folded):
         if self.execution:
             self.execution.apply(record)
             self.clock = self.clock.after(record, self.agent, working=self.is_working)
+
+    def _arrive(self, event: ev.Imported) -> None:
+        self.workspace, self.followed, self.grants, self.checkpoints = event.workspace, None, [], {}
+        if event.brief:
+            self.queue.insert(0, event.brief)
+        if self.execution:
+            self.execution.processes = []
 
     def _count(self, end: ev.ModelCallEnded) -> None:
         if start := self.turn.model_calls.get(end.id):

@@ -140,6 +140,7 @@ def summarise(
         children=children,
         followed=conversation.followed,
         pausing=_is_pausing(conversation),
+        archived=conversation.archived,
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agcon.model.base import ConversationId, EntryId
 from agcon.model.clock import Stretch
 from agcon.model.entries import Entry
-from agcon.model.events import Opening, Record, Update
+from agcon.model.events import Event, MessageWithdrawn, Opening, Record, Update
 from agcon.model.timeline import Timeline
 from agcon.store import ledger
 from agcon.store.schema import record_from
@@ -101,6 +101,11 @@ def entry(db: Connection, conversation: ConversationId, wanted: EntryId) -> Entr
     return Timeline.replay(_parsed(db.execute(query, [wanted, conversation]))).get(wanted)
 
 
+def was_withdrawn(db: Connection, conversation: ConversationId, message: EntryId) -> bool:
+    query = "SELECT 1 FROM events WHERE entry = ? AND conversation = ? AND type = ?"
+    return bool(db.execute(query, [message, conversation, "message_withdrawn"]).fetchone())
+
+
 def conversation_of_item(db: Connection, item: EntryId) -> ConversationId | None:
     """Where it was opened. Later rows with its id are a fork's copies."""
     query = "SELECT conversation FROM events WHERE entry = ? AND type = 'item_opened' ORDER BY seq"
@@ -114,11 +119,17 @@ def _row(record: Record) -> tuple[object, ...]:
         record.seq,
         record.conversation,
         event.type,
-        event.id if isinstance(event, Opening | Update) else None,
+        _entry_of(event),
         isinstance(event, Opening),
         record.at,
         record.model_dump_json(),
     )
+
+
+def _entry_of(event: Event) -> EntryId | None:
+    if isinstance(event, MessageWithdrawn):
+        return event.message
+    return event.id if isinstance(event, Opening | Update) else None
 
 
 def _parsed(rows: Iterable[tuple[str]]) -> list[Record]:

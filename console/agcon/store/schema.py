@@ -31,17 +31,6 @@ CREATE INDEX openings ON events (conversation, seq, entry) WHERE opens;
 
 CREATE TABLE requests (id TEXT PRIMARY KEY, digest TEXT NOT NULL, conversation TEXT NOT NULL);
 
--- A cache of each conversation's fold. It is rebuilt from the events if the fold changes.
-CREATE TABLE snapshots (
-    conversation TEXT PRIMARY KEY,
-    root TEXT NOT NULL,
-    seq INTEGER NOT NULL,
-    unsettled INTEGER NOT NULL,
-    state TEXT NOT NULL
-);
-CREATE INDEX families ON snapshots (root);
-CREATE INDEX recent ON snapshots (seq);
-CREATE INDEX in_progress ON snapshots (root) WHERE unsettled;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 PRAGMA application_id = {APPLICATION_ID};

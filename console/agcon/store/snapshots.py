@@ -2,18 +2,31 @@
 
 from collections.abc import Iterable
 from sqlite3 import Connection
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from agcon.model.base import ConversationId
 from agcon.model.conversation import Conversation
 from agcon.model.summary import Family, lineage
 from agcon.store.schema import record_from
 
-FOLD = "4"
+FOLD = "5"
 """Change it along with `Conversation` or its fold, and the next host rebuilds every snapshot."""
 
 Members = dict[ConversationId, Conversation]
 """A root conversation and all that it delegated to."""
+Shelf = Literal["listed", "archived", "followed", "child"]
+
+_TABLE = (
+    "DROP TABLE IF EXISTS snapshots",
+    """CREATE TABLE snapshots (
+        conversation TEXT PRIMARY KEY, root TEXT NOT NULL, seq INTEGER NOT NULL,
+        unsettled INTEGER NOT NULL, shelf TEXT NOT NULL, updated_at REAL NOT NULL,
+        state TEXT NOT NULL
+    )""",
+    "CREATE INDEX families ON snapshots (root)",
+    "CREATE INDEX recent ON snapshots (shelf, seq, root)",
+    "CREATE INDEX in_progress ON snapshots (root) WHERE unsettled",
+)
 
 
 class Snapshot(NamedTuple):
@@ -21,22 +34,25 @@ class Snapshot(NamedTuple):
     root: ConversationId
     seq: int
     unsettled: bool
+    shelf: Shelf
+    updated_at: float
     state: str
 
     @classmethod
     def of(cls, conversation: Conversation, family: Family) -> Self:
-        in_progress = conversation.execution is not None and not conversation.execution.ended
         return cls(
             conversation.id,
             lineage(conversation, family)[-1].id,
             conversation.seq,
-            in_progress or bool(conversation.items),
+            conversation.in_progress or bool(conversation.items),
+            _shelf(conversation),
+            conversation.updated_at,
             conversation.model_dump_json(),
         )
 
 
 def save(db: Connection, snapshots: Iterable[Snapshot]) -> None:
-    db.executemany("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?)", snapshots)
+    db.executemany("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?)", snapshots)
 
 
 def family_of(db: Connection, conversation: ConversationId) -> Members | None:
@@ -44,17 +60,16 @@ def family_of(db: Connection, conversation: ConversationId) -> Members | None:
     return found[0] if found else None
 
 
-def families(db: Connection, recent: int | None) -> list[Members]:
+def families(db: Connection, recent: int | None, *, archived: bool = False) -> list[Members]:
     """All that are unsettled, and the most recently changed (all, for None). Newest first.
 
     One that is only followed is not among them.
     """
-    roots = """
+    shelves = "'listed', 'archived'" if archived else "'listed'"
+    roots = f"""
         SELECT root FROM snapshots WHERE unsettled
-        UNION SELECT * FROM (
-            SELECT root FROM snapshots
-            WHERE root = conversation AND json_extract(state, '$.followed') IS NULL
-            ORDER BY seq DESC LIMIT ?
+        UNION ALL SELECT * FROM (
+            SELECT root FROM snapshots WHERE shelf IN ({shelves}) ORDER BY seq DESC LIMIT ?
         )
     """
     return _families(db, roots, -1 if recent is None else recent)
@@ -70,8 +85,18 @@ def refresh(db: Connection) -> None:
         rows = db.execute(query, [conversation])
         everyone[conversation] = Conversation.replay(record_from(text) for (text,) in rows)
     with db:
-        save(db, (Snapshot.of(conversation, everyone) for conversation in everyone.values()))
         db.execute("INSERT OR REPLACE INTO meta VALUES ('fold', ?)", [FOLD])
+        for statement in _TABLE:
+            db.execute(statement)
+        save(db, (Snapshot.of(conversation, everyone) for conversation in everyone.values()))
+
+
+def _shelf(conversation: Conversation) -> Shelf:
+    if conversation.parent:
+        return "child"
+    if conversation.followed:
+        return "followed"
+    return "archived" if conversation.archived else "listed"
 
 
 def _families(db: Connection, roots: str, parameter: object) -> list[Members]:
