@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from agcon.model.errors import HostUnreachableError
+from agcon.model.errors import HostUnreachableError, SettingsError
 
 # The kernel holds a socket's path in 104 bytes on macOS and 108 on Linux.
 SOCKET_PATH_BYTES = 100
@@ -34,6 +34,11 @@ class Home:
     @property
     def settings(self) -> Path:
         return self.config_dir / "config.toml"
+
+    @property
+    def tokens(self) -> Path:
+        """Who may connect over TCP, unless another file is named."""
+        return self.config_dir / "tokens"
 
     @property
     def database(self) -> Path:
@@ -79,3 +84,16 @@ class Home:
                 f"{self.socket.parent} holds the host's socket, so it must be yours alone. "
                 "Remove it, or give it mode 700."
             )
+
+
+def read_settings(path: Path) -> str:
+    """The text of a file that the user writes, and need not. The caller's error names the file."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SettingsError(f"line {line} is not UTF-8. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise SettingsError(f"cannot be read: {error.strerror}.") from None

@@ -17,6 +17,7 @@ from agcon.cli.printing import print_handoff_options, print_history, print_json,
 from agcon.cli.usage import print_outlook
 from agcon.model.base import Frozen
 from agcon.model.errors import AgconError, UsageError, suggest
+from agcon.model.hosts import LOCAL
 from agcon.model.inbox import Action, Decision
 from agcon.model.summary import Summary
 from agcon.model.text import counted, inert, one_line
@@ -122,7 +123,12 @@ def exit_status(summary: Summary) -> int:
     return 0 if summary.state == "completed" and not summary.inbox else NEEDS_OPERATOR
 
 
-def workspace_of(args: Namespace) -> str:
+def workspace_of(args: Namespace) -> str | None:
+    """None asks for a private one. This machine's folders mean nothing on another."""
+    if args.host != LOCAL:
+        if args.workspace is not None and not args.workspace.startswith("/"):
+            raise UsageError("--workspace is a path on that host, so give it in full, from /.")
+        return str(args.workspace) if args.workspace else None
     try:
         return str(Path(args.workspace or ".").expanduser().absolute())
     except (OSError, RuntimeError) as error:

@@ -1,30 +1,127 @@
-"""Calling the host from a command, across a restart of the host if need be."""
+"""Calling the chosen host from a command, across a restart of the host or a cut link."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+import random
+import sys
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 from agcon.cli.leaving import DetachedError, PastTimeoutError
+from agcon.cli.target import target
+from agcon.home import Home
 from agcon.model.base import Frozen
-from agcon.protocol.client import Client, ConnectionLostError
-from agcon.protocol.commands import Returns
+from agcon.model.errors import (
+    ConnectionLostError,
+    HostRefusedError,
+    HostUnreachableError,
+    UsageError,
+)
+from agcon.model.hosts import EVERY_HOST, LOCAL, Remote
+from agcon.model.text import one_line
+from agcon.protocol.client import Client, OnPush
+from agcon.protocol.commands import Returns, Wait
+from agcon.protocol.hosts import find_host
+from agcon.protocol.rights import may_resend
 
 R = TypeVar("R", bound=Frozen)
+T = TypeVar("T")
 
 RECONNECTS = 2
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.2, 10
+OUTAGE_SECONDS, OUTAGE_SECONDS_IF_PATIENT = 30, 3_600
+
+
+def chosen_host() -> Remote | None:
+    """None is the local host."""
+    if (name := target.get().host) == EVERY_HOST:
+        raise UsageError(f"--host {EVERY_HOST} is for `ls` and `inbox`. Name one host here.")
+    return find_host(Home.locate(), name)
+
+
+async def connect(*, start: bool = True, on_push: OnPush | None = None) -> Client:
+    """The one way in which a command connects, so that none can miss `--host`."""
+    client = await Client.connect(host=chosen_host(), start=start, on_push=on_push)
+    target.get().reached = True
+    return client
 
 
 async def call(command: Returns[R], request_id: str | None = None) -> R:
-    """A change needs a `request_id`, since it is sent again if the host dies before replying."""
-    attempt = 0
+    """A change needs a `request_id`, to be sent again if the link breaks before the reply."""
+
+    async def once(client: Client) -> R:
+        try:
+            return await client.call(command, request_id=request_id)
+        except ConnectionLostError as error:
+            if error.on_purpose or may_resend(command, request_id):
+                raise
+            raise HostUnreachableError(
+                f"{error} This may or may not have been done. Look before you try again."
+            ) from None
+
+    return await reconnecting(once, patient=isinstance(command, Wait))
+
+
+async def reconnecting(
+    work: Callable[[Client], Awaitable[T]], *, on_push: OnPush | None = None, patient: bool = True
+) -> T:
+    """Do `work`, and again on a new connection whenever the link breaks under it."""
+    outage = _Outage(patient=patient)
     while True:
         try:
-            async with await Client.connect() as client:
-                return await client.call(command, request_id=request_id)
-        except ConnectionLostError as error:
-            if error.on_purpose or (attempt := attempt + 1) > RECONNECTS:
+            client = await connect(on_push=on_push)
+        except HostUnreachableError as error:
+            local, refused = target.get().host == LOCAL, isinstance(error, HostRefusedError)
+            if local or refused or not target.get().reached:
                 raise
+            await outage.sit_out(error)
+            continue
+        outage.end()
+        try:
+            async with client:
+                return await work(client)
+        except ConnectionLostError as error:
+            if error.on_purpose:
+                raise
+            await outage.sit_out(error)
+
+
+class _Outage:
+    """Paces the attempts to connect again, and says when to give up."""
+
+    def __init__(self, *, patient: bool) -> None:
+        self._limit = OUTAGE_SECONDS_IF_PATIENT if patient else OUTAGE_SECONDS
+        self._patient, self._remote = patient, target.get().host != LOCAL
+        self._began: float | None = None
+        self._ended = time.monotonic()
+        self._breaks = 0
+        self._pause = FIRST_PAUSE_SECONDS
+
+    async def sit_out(self, error: HostUnreachableError) -> None:
+        """Return when it is time for another attempt, or raise the error."""
+        now = time.monotonic()
+        if self._began is None:
+            if now - self._ended > LONGEST_PAUSE_SECONDS:  # Else it flaps, and the pause grows on.
+                self._breaks, self._pause = 0, FIRST_PAUSE_SECONDS
+            self._began, self._breaks = now, self._breaks + 1
+            # A command that ends the host would otherwise do so for ever.
+            if self._breaks > RECONNECTS and not (self._patient and self._remote):
+                raise error
+            self._tell(f"{error} Trying again.")
+        if now - self._began > self._limit:
+            raise error
+        await asyncio.sleep(self._pause * random.uniform(0.5, 1))
+        self._pause = min(self._pause * 2, LONGEST_PAUSE_SECONDS)
+
+    def end(self) -> None:
+        if self._began is not None:
+            self._tell("Connected again.")
+        self._began, self._ended = None, time.monotonic()
+
+    def _tell(self, news: str) -> None:
+        if self._remote:
+            print(f"agcon: {one_line(news, 2_000)}", file=sys.stderr, flush=True)
 
 
 @contextlib.asynccontextmanager

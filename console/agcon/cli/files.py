@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from agcon.cli.connection import call
+from agcon.cli.connection import call, connect
 from agcon.cli.printing import print_json, print_table
 from agcon.model.errors import ConflictError, UsageError
 from agcon.model.text import as_a_terminal_leaves_it, counted, inert, one_line
@@ -59,7 +59,7 @@ async def diff(args: Namespace) -> int:
 
 async def cat(args: Namespace) -> int:
     whole = f.ReadBytes(conversation=args.conversation, path=args.path)
-    async with await Client.connect() as client:
+    async with await connect() as client:
         if args.output == "-" and args.json:
             raise UsageError("--output - prints raw bytes, so it cannot go with --json.")
         if args.output == "-":
@@ -87,7 +87,7 @@ async def cat(args: Namespace) -> int:
 
 async def output(args: Namespace) -> int:
     start = f.ReadOutput(conversation=args.conversation, call=args.call)
-    async with await Client.connect() as client:
+    async with await connect() as client:
         async for window in _windows(client, start):
             if args.json:
                 print_json(window)
@@ -144,7 +144,7 @@ async def _all(
     query: f.ListDirectory | f.ListChanges | f.ShowDiff, kind: type[Page], field: str
 ) -> Page:
     items: list[object] = []
-    async with await Client.connect() as client:
+    async with await connect() as client:
         while True:
             onward = query.model_copy(update={"offset": len(items), "limit": PAGE_ITEMS})
             page = await client.call(onward)

@@ -12,7 +12,8 @@ from typing import NoReturn
 
 from agcon.cli.leaving import DetachedError, LeftError
 from agcon.cli.parser import build
-from agcon.model.errors import AgconError, UsageError
+from agcon.cli.target import Target, target
+from agcon.model.errors import AgconError
 from agcon.model.text import one_line, well_formed
 
 BROKEN_PIPE = 141
@@ -38,8 +39,7 @@ def run(argv: Sequence[str]) -> int:
 def _handle(argv: Sequence[str]) -> int:
     try:
         arguments = build().parse_args(argv)
-        if arguments.host != "local":
-            raise UsageError(f"There is no host '{arguments.host}'. The only one is 'local'.")
+        target.set(Target(arguments.host))
         status = pkgutil.resolve_name(f"agcon.cli.{arguments.handler}")(arguments)
         if inspect.iscoroutine(status):
             status = asyncio.run(status)

@@ -3,20 +3,17 @@
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, Field
 
 from agcon.model.base import AgentId
 from agcon.model.days import known_zone
+from agcon.model.hosts import HostName, ListenerKeys, RemoteKeys
+from agcon.model.preferences import NotifyKeys
 from agcon.model.rules import Rules
 from agcon.model.secrets import SecretName, SecretSource
-from agcon.model.usage import NOT_A_SWITCH, Caps, Count, Money
+from agcon.model.tables import Seconds, Table
+from agcon.model.usage import Caps, Count, Money
 from agcon.runtimes.tools.declared import Declarations
-
-Seconds = Annotated[float, NOT_A_SWITCH, Field(gt=0, allow_inf_nan=False)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class AgentKeys(Table):
@@ -44,7 +41,7 @@ class Price(Table):
     cache_write: Money | None = None
 
 
-class HostKeys(Table):
+class HostKeys(ListenerKeys):
     idle_exit_s: Seconds = 120
     time_zone: Annotated[str, AfterValidator(known_zone)] | None = None
     daily_budget: Caps = Field(default_factory=Caps)
@@ -75,4 +72,9 @@ class FileKeys(Table, Declarations):
     prices: dict[str, Price] = Field(default_factory=dict)
     secrets: dict[SecretName, SecretSource] = Field(default_factory=dict)
     host: HostKeys = Field(default_factory=HostKeys)
+    hosts: dict[HostName, RemoteKeys] = Field(default_factory=dict)
     otlp: OtlpKeys | None = None
+    notify: NotifyKeys = Field(default_factory=NotifyKeys)
+    # The console checks these two itself, so that a bad key binding stops no agent.
+    console: dict[str, Any] = Field(default_factory=dict)
+    keys: dict[str, Any] = Field(default_factory=dict)

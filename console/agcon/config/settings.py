@@ -1,7 +1,6 @@
 """The settings in force: the file, checked against each runtime, and the agents on offer."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import Literal
 
 from agcon.config import tools
 from agcon.config.discovery import DEMO_PRICES, demo_agents, found_agents
-from agcon.config.problems import checked, not_toml, problem
 from agcon.config.schema import AgentKeys, FileKeys, HostKeys, Price
+from agcon.home import read_settings
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import AgentId, Environment, JsonObject
 from agcon.model.errors import NotFoundError, SettingsError, nearest, suggest
 from agcon.model.secrets import SecretSource
+from agcon.model.tables import checked, parse_toml, problem
 from agcon.runtimes.registry import Registry
 from agcon.runtimes.tools.declared import Declarations
 
@@ -62,7 +62,7 @@ class SettingsFile:
 
     def read(self, environment: Environment) -> Settings:
         try:
-            keys, defined = self._parse(self._text())
+            keys, defined = self._parse(read_settings(self.path))
             own = defined or self._agents(found_agents(environment))
             demo = self._agents(demo_agents(taken=own))
             agents = own | demo
@@ -85,7 +85,7 @@ class SettingsFile:
 
     def keys(self) -> FileKeys:
         """The file's own tables, for what depends on no caller."""
-        return self._parse(self._text())[0]
+        return self._parse(read_settings(self.path))[0]
 
     def with_model(self, agent: Agent, model: str) -> Agent:
         """The agent with another model, checked as if the file had named it."""
@@ -93,23 +93,9 @@ class SettingsFile:
         checked(self._runtimes.get(agent.runtime).settings, settings)
         return agent.model_copy(update={"settings": settings})
 
-    def _text(self) -> str:
-        try:
-            return self.path.read_text(encoding="utf-8-sig")
-        except FileNotFoundError:
-            return ""
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise SettingsError(f"line {line} is not UTF-8. Save the file as UTF-8.") from None
-        except OSError as error:
-            raise SettingsError(f"cannot be read: {error.strerror}.") from None
-
     def _parse(self, text: str) -> tuple[FileKeys, dict[AgentId, Agent]]:
         if self._parsed is None or self._parsed[0] != text:
-            try:
-                keys = checked(FileKeys, tomllib.loads(text))
-            except (tomllib.TOMLDecodeError, RecursionError) as error:
-                raise not_toml(text, str(error)) from None
+            keys = checked(FileKeys, parse_toml(text))
             tools.require_valid_names(keys)
             agents = {
                 agent.id: tools.equipped(agent, self._runtimes.get(agent.runtime), keys)

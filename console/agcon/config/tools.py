@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from agcon.config.problems import Key, checked, problem
 from agcon.model.agents import Agent
 from agcon.model.errors import suggest
+from agcon.model.tables import Key, checked, problem
 from agcon.model.tools import GatewayReference, Reference
 from agcon.runtimes.interface import Runtime
 from agcon.runtimes.tools import naming

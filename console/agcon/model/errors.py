@@ -26,9 +26,31 @@ class NotFoundError(UsageError):
     code = "not_found"
 
 
+class ForbiddenError(UsageError):
+    """The connection may only watch."""
+
+    code = "forbidden"
+
+
 class HostUnreachableError(AgconError):
     code = "host_unreachable"
     exit_status = 4
+
+
+class HostNotRunningError(HostUnreachableError):
+    pass
+
+
+class HostRefusedError(HostUnreachableError):
+    """Trying again cannot help until someone mends a token, a certificate, a key or a version."""
+
+
+class ConnectionLostError(HostUnreachableError):
+    """The link broke. A change that was under way may or may not have been made."""
+
+    def __init__(self, message: str, *, on_purpose: bool = False) -> None:
+        super().__init__(message)
+        self.on_purpose = on_purpose
 
 
 class ConflictError(AgconError):
@@ -50,6 +72,7 @@ _BY_CODE = {
         UsageError,
         SettingsError,
         NotFoundError,
+        ForbiddenError,
         HostUnreachableError,
         ConflictError,
         StoreError,

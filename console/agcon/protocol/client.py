@@ -1,78 +1,78 @@
-"""One connection to a host."""
+"""One connection to a host, on this machine or another."""
 
 import asyncio
 import contextlib
 import itertools
 import os
 import pwd
-import time
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
-from websockets.asyncio.client import ClientConnection, unix_connect
-from websockets.exceptions import ConnectionClosed, WebSocketException
+from pydantic import BaseModel, ValidationError
+from websockets.exceptions import ConnectionClosed
 
 from agcon.home import Home
 from agcon.model.base import Frozen, storable
+from agcon.model.errors import ConnectionLostError as ConnectionLostError
+from agcon.model.errors import HostNotRunningError as HostNotRunningError
+from agcon.model.errors import HostRefusedError as HostRefusedError
 from agcon.model.errors import HostUnreachableError, UsageError, error_from_code
-from agcon.model.text import well_formed
+from agcon.model.hosts import LOCAL, Remote
+from agcon.model.text import one_line, well_formed
 from agcon.protocol import frames
 from agcon.protocol.commands import Returns
-from agcon.protocol.launch import launch_host
+from agcon.protocol.dialing import Socket, dial
+from agcon.protocol.hosts import find_host
+from agcon.protocol.launch import reach
 
 R = TypeVar("R", bound=Frozen)
+M = TypeVar("M", bound=BaseModel)
 OnPush = Callable[[frames.Push], None]
-
-START_SECONDS = 30
-RELAUNCH_SECONDS = 1.5
-
-
-class HostNotRunningError(HostUnreachableError):
-    pass
-
-
-class ConnectionLostError(HostUnreachableError):
-    """The link broke. A change that was under way may or may not have been made."""
-
-    def __init__(self, message: str, *, on_purpose: bool = False) -> None:
-        super().__init__(message)
-        self.on_purpose = on_purpose
 
 
 class Client:
     """Use it as `async with await Client.connect() as client`."""
 
     def __init__(
-        self, socket: ClientConnection, welcome: frames.Welcome, on_push: OnPush | None
+        self,
+        socket: Socket,
+        welcome: frames.Welcome,
+        remote: Remote | None,
+        on_push: OnPush | None,
+        transport: contextlib.AsyncExitStack,
     ) -> None:
-        self.welcome = welcome
+        self.welcome, self.remote = welcome, remote
+        self.host = remote.name if remote else LOCAL
+        """What this client calls the host. Every summary and hit that it gives says so."""
         self._socket, self._on_push = socket, on_push
         self._ids = itertools.count(1)
         self._replies: dict[int, asyncio.Future[frames.Reply]] = {}
-        self._reading = asyncio.create_task(self._read())
+        self._reading = asyncio.create_task(self._read(transport))
 
     @classmethod
     async def connect(
-        cls, home: Home | None = None, *, start: bool = True, on_push: OnPush | None = None
+        cls,
+        home: Home | None = None,
+        *,
+        host: Remote | str | None = None,
+        start: bool = True,
+        on_push: OnPush | None = None,
+        watch_only: bool = False,
     ) -> Self:
-        """Connect to a home's host, starting it unless `start` is false."""
+        """Connect to a home's own host, or to the one that `host` gives by name or address.
+
+        A local or ssh host is started, unless `start` is false. With `watch_only`, the host
+        refuses every change.
+        """
         home = home or Home.locate()
-        deadline, launched_at = time.monotonic() + START_SECONDS, None
-        while True:
-            try:
-                return cls(*await _shake_hands(home), on_push)
-            except (OSError, WebSocketException, EOFError) as error:
-                if not start and not isinstance(error, TimeoutError):
-                    raise HostNotRunningError("The host is not running.") from error
-                if not start or time.monotonic() > deadline:
-                    raise HostUnreachableError(
-                        f"The host does not answer on {home.socket}. See {home.host_log}."
-                    ) from error
-            if launched_at is None or time.monotonic() - launched_at > RELAUNCH_SECONDS:
-                await launch_host(home)
-                launched_at = time.monotonic()
+        remote = find_host(home, host) if isinstance(host, str) else host
+        hello = _hello(remote, watch_only=watch_only)
+        async with contextlib.AsyncExitStack() as transport:
+            if remote:
+                socket, welcome = await _reach_remote(remote, hello, transport, start=start)
             else:
-                await asyncio.sleep(0.03)
+                socket, welcome = await _reach_local(home, hello, start=start)
+            return cls(socket, welcome, remote, on_push, transport.pop_all())
 
     async def call(self, command: Returns[R], *, request_id: str | None = None) -> R:
         """Send a command and return its result, or raise the host's `AgconError`."""
@@ -90,18 +90,26 @@ class Client:
             raise await self.lost()
         if fault := reply.result().error:
             raise error_from_code(fault.code, fault.message)
-        return command.result_type().model_validate(reply.result().result)
+        try:
+            return self._named(command.result_type().model_validate(reply.result().result))
+        except ValidationError:
+            raise self._unintelligible() from None
 
     async def lost(self) -> ConnectionLostError:
         """Wait until the connection ends, and return why it did."""
         await asyncio.shield(self._reading)
         if self._socket.close_code == frames.STOPPED_ON_PURPOSE:
-            return ConnectionLostError("The host was stopped.", on_purpose=True)
-        return ConnectionLostError(self._socket.close_reason or "The host went away.")
+            return ConnectionLostError(f"{_the_host(self.remote)} was stopped.", on_purpose=True)
+        fate = "stopped answering" if self._socket.fell_silent else "went away"
+        reason = one_line(self._socket.close_reason or "")
+        return ConnectionLostError(reason or f"{_the_host(self.remote)} {fate}.")
 
     async def close(self) -> None:
-        await self._socket.close()
-        await asyncio.wait([self._reading])
+        try:
+            await self._socket.close()
+        finally:
+            self._socket.transport.abort()
+            await asyncio.wait([self._reading])
 
     async def __aenter__(self) -> Self:
         return self
@@ -109,14 +117,51 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _read(self) -> None:
-        with contextlib.suppress(ConnectionClosed):
-            async for text in self._socket:
-                match frame := frames.parse_host_frame(text):
-                    case frames.Reply() if frame.id in self._replies:
-                        self._replies[frame.id].set_result(frame)
-                    case _ if self._on_push and isinstance(frame, frames.Push):
-                        self._on_push(frame)
+    async def _read(self, transport: contextlib.AsyncExitStack) -> None:
+        async with transport:
+            if self.remote:
+                beating = asyncio.create_task(self._socket.beat(self.remote.heartbeat_s))
+                transport.callback(beating.cancel)
+            with contextlib.suppress(ConnectionClosed):
+                async for text in self._socket:
+                    self._receive(text)
+
+    def _receive(self, text: str | bytes) -> None:
+        try:
+            frame = frames.parse_host_frame(text)
+        except (ValueError, LookupError, TypeError):
+            raise self._unintelligible() from None
+        match frame:
+            case frames.Reply() if frame.id in self._replies:
+                self._replies[frame.id].set_result(frame)
+            case _ if self._on_push and isinstance(frame, frames.Push):
+                self._on_push(self._named(frame))
+
+    def _named(self, value: M) -> M:
+        """A host calls itself `local`, in a result or in the list of things that a result holds."""
+        if not self.remote:
+            return value
+        update: dict[str, object] = {"host": self.host} if _has_a_host(value) else {}
+        for name, held in value:
+            if isinstance(held, tuple) and held and _has_a_host(held[0]):
+                update[name] = tuple(map(self._named, held))
+            elif _has_a_host(held):
+                update[name] = self._named(held)
+        return value.model_copy(update=update) if update else value
+
+    def _unintelligible(self) -> HostRefusedError:
+        return HostRefusedError(
+            f"{_the_host(self.remote)} (agcon {one_line(self.welcome.version)}) sent something "
+            "that this client cannot read. Run the same version on both sides."
+        )
+
+
+def _has_a_host(value: object) -> bool:
+    return isinstance(value, BaseModel) and "host" in type(value).model_fields
+
+
+def _the_host(remote: Remote | None) -> str:
+    return f"The host {remote.name}" if remote else "The host"
 
 
 def _request(number: int, command: Frozen, request_id: str | None) -> bytes:
@@ -128,22 +173,83 @@ def _request(number: int, command: Frozen, request_id: str | None) -> bytes:
     return data
 
 
-async def _shake_hands(home: Home) -> tuple[ClientConnection, frames.Welcome]:
-    if home.socket.parent.stat().st_uid != os.getuid():
-        raise HostUnreachableError(f"{home.socket.parent} belongs to another user.")
-    socket = await unix_connect(
-        os.fspath(home.socket), compression=None, max_size=None, ping_interval=None, close_timeout=1
-    )
-    environment = {well_formed(name): well_formed(value) for name, value in os.environ.items()}
-    await socket.send(frames.Hello(operator=_user(), environment=environment).model_dump_json())
-    welcome = frames.Welcome.model_validate_json(await socket.recv())
-    if welcome.protocol != frames.PROTOCOL:
-        await socket.close()
+async def _reach_local(
+    home: Home, hello: frames.Hello, *, start: bool
+) -> tuple[Socket, frames.Welcome]:
+    async def attempt(path: str) -> tuple[Socket, frames.Welcome]:
+        return await _shake_hands(await dial(unix=True, path=path), hello, None)
+
+    return await reach(home, attempt, start=start)
+
+
+async def _reach_remote(
+    remote: Remote, hello: frames.Hello, transport: contextlib.AsyncExitStack, *, start: bool
+) -> tuple[Socket, frames.Welcome]:
+    from agcon.protocol.ssh import open_ssh
+    from agcon.protocol.tcp import open_tcp
+
+    try:
+        async with asyncio.timeout(remote.connect_timeout_s):
+            if remote.address.scheme == "ssh":
+                socket = await transport.enter_async_context(open_ssh(remote, start=start))
+            else:
+                transport.callback((socket := await open_tcp(remote)).transport.abort)
+            return await _shake_hands(socket, hello, remote)
+    except TimeoutError:
         raise HostUnreachableError(
-            f"The running host (agcon {welcome.version}, pid {welcome.pid}) speaks protocol "
-            f"{welcome.protocol}, and this client {frames.PROTOCOL}. Stop it once its work is done."
-        )
-    return socket, welcome
+            f"{_the_host(remote)} did not answer within {remote.connect_timeout_s:g} s."
+        ) from None
+    except ConnectionClosed:
+        raise ConnectionLostError(f"{_the_host(remote)} hung up.") from None
+
+
+async def _shake_hands(
+    socket: Socket, hello: frames.Hello, remote: Remote | None
+) -> tuple[Socket, frames.Welcome]:
+    try:
+        await socket.send(hello.model_dump_json())
+        return socket, _welcome(await socket.recv(), hello, remote)
+    except BaseException:
+        socket.transport.abort()
+        raise
+
+
+def _welcome(text: str | bytes, hello: frames.Hello, remote: Remote | None) -> frames.Welcome:
+    try:
+        if not (greeting := frames.Greeting.model_validate_json(text)).agreed():
+            raise _mismatch(greeting, remote)
+        welcome = frames.Welcome.model_validate_json(text)
+    except ValidationError:
+        raise HostRefusedError(f"{_the_host(remote)} does not speak agcon's protocol.") from None
+    if hello.watch_only and welcome.role != "watch":
+        raise HostRefusedError(f"{_the_host(remote)} is too old to be only watched. Restart it.")
+    return welcome
+
+
+def _mismatch(host: frames.Greeting, remote: Remote | None) -> HostRefusedError:
+    def span(oldest: int | None, newest: int) -> str:
+        return f"{oldest} to {newest}" if oldest and oldest != newest else str(newest)
+
+    advice = "Upgrade agcon here."
+    if host.protocol < frames.OLDEST_PROTOCOL:
+        advice = f"{'Upgrade agcon there, and restart' if remote else 'Stop'} the host once its "
+        advice += "work is done."
+    return HostRefusedError(
+        f"{_the_host(remote)} speaks protocol {span(host.oldest_protocol, host.protocol)}, "
+        f"and this client {span(frames.OLDEST_PROTOCOL, frames.PROTOCOL)}. {advice}"
+    )
+
+
+def _hello(remote: Remote | None, *, watch_only: bool) -> frames.Hello:
+    environment = {well_formed(name): well_formed(value) for name, value in os.environ.items()}
+    return frames.Hello(
+        protocol=frames.PROTOCOL,
+        oldest_protocol=frames.OLDEST_PROTOCOL,
+        operator=well_formed(f"{_user()}@{os.uname().nodename}" if remote else _user()),
+        watch_only=watch_only,
+        heartbeat_s=remote.heartbeat_s if remote else None,
+        environment=None if remote else environment,
+    )
 
 
 def _user() -> str:

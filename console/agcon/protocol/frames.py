@@ -7,21 +7,43 @@ from pydantic_core import from_json
 
 from agcon.model.base import ConversationId, Environment, Frozen
 from agcon.model.events import Record
+from agcon.model.hosts import Heartbeat, Role
 from agcon.model.summary import Summary
 from agcon.model.usage import Money
 
 PROTOCOL = 1
+OLDEST_PROTOCOL = 1
+"""This build speaks every version from that one to `PROTOCOL`."""
 REQUEST_BYTES = 32 * 2**20
 STOPPED_ON_PURPOSE = 4000
 """The close code of a host that was told to stop. Clients do not start it again unasked."""
+TOKEN_WITHDRAWN = 4001
 
 
-class Hello(Frozen):
+class Greeting(Frozen):
+    """What the first frame of each side holds in every version."""
+
+    protocol: int = PROTOCOL
+    """The newest that a client speaks. From a host: the one agreed on, or else its newest."""
+    oldest_protocol: int | None = None
+    """If it speaks older ones too."""
+
+    def agreed(self) -> int | None:
+        """The newest version that both its sender and this build speak."""
+        newest = min(self.protocol, PROTOCOL)
+        oldest = max(self.oldest_protocol or self.protocol, OLDEST_PROTOCOL)
+        return newest if newest >= oldest else None
+
+
+class Hello(Greeting):
     """A client's first frame."""
 
     type: Literal["hello"] = "hello"
-    protocol: int = PROTOCOL
     operator: str
+    """Who to record as the author of changes. Over TCP, the token's name is recorded instead."""
+    watch_only: bool = False
+    heartbeat_s: Heartbeat | None = None
+    """How often each side shows that it is there. Over TCP there is always a heartbeat."""
     environment: Environment | None = Field(default=None, repr=False)
     """Sent by local clients, for the work that they start or continue."""
 
@@ -35,14 +57,13 @@ class Envelope(Frozen):
     """Makes it harmless to send a change again."""
 
 
-class Welcome(Frozen):
+class Welcome(Greeting):
     type: Literal["welcome"] = "welcome"
-    protocol: int = PROTOCOL
     version: str
     pid: int
     instance: str
     """Differs after a restart, when text that was only sent live may be gone."""
-    role: Literal["operate", "watch"] = "operate"
+    role: Role = "operate"
     """What this connection may do."""
 
 

@@ -57,13 +57,21 @@ _METAVARS = {"conversation": "CONV"}
 def everywhere(parser: Parser) -> None:
     """Suppressed defaults let these stand before the command or after it."""
     parser.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
-    parser.add_argument("--host", metavar="NAME", default=argparse.SUPPRESS, help="only `local`")
+    parser.add_argument(
+        "--host",
+        metavar="NAME_OR_URL",
+        default=argparse.SUPPRESS,
+        help="another host: a NAME in the settings, wss://… or ssh://…",
+    )
 
 
 def new_conversation(parser: Parser) -> None:
     parser.add_argument("--agent", metavar="ID", default=argparse.SUPPRESS)
     parser.add_argument(
-        "--workspace", metavar="DIR", default=argparse.SUPPRESS, help="default: this directory"
+        "--workspace",
+        metavar="DIR",
+        default=argparse.SUPPRESS,
+        help="a path on the host; default: this directory, or a private one on another host",
     )
 
 

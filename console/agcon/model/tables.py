@@ -1,17 +1,20 @@
-"""Turning a validation error into one line that names the key and the way out."""
+"""Checking TOML that users write, so that a fault is one line with the key and the way out."""
 
 import json
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from agcon.model.errors import SettingsError, suggest
+from agcon.model.usage import NOT_A_SWITCH
 
 M = TypeVar("M", bound=BaseModel)
 Key = Sequence[str | int]
+Seconds = Annotated[float, NOT_A_SWITCH, Field(gt=0, allow_inf_nan=False)]
 
 _IN_TOML_WORDS = {
     "tuple_type": "expected a list",
@@ -25,12 +28,23 @@ _IN_TOML_WORDS = {
 }
 
 
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise _not_toml(text, str(error)) from None
+
+
 def problem(key: Key, message: str) -> SettingsError:
     parts = (p if re.fullmatch(r"[\w-]+", p) else json.dumps(p) for p in map(str, key))
     return SettingsError(f"{'.'.join(parts)}: {message}")
 
 
-def not_toml(text: str, complaint: str) -> SettingsError:
+def _not_toml(text: str, complaint: str) -> SettingsError:
     """Names a curly quote or a no-break space, which looks right and so is hard to find."""
     message = f"not valid TOML: {complaint}."
     if place := re.search(r"line (\d+), column (\d+)", complaint):
