@@ -16,6 +16,7 @@ from agcon.sdk import (
     AgconError,
     AgentId,
     Capabilities,
+    ConflictError,
     ConversationId,
     Decision,
     Item,
@@ -102,6 +103,18 @@ class Trial:
     def answer(self, item: Item, decision: Decision) -> None:
         self.stage.call(commands.Answer(item=item.id, decision=decision))
 
+    def go_on(self, item: Item, decision: Decision, *, at_risk: str | None) -> None:
+        """Settle a broken turn's last item. `at_risk` is an effect that the runtime may repeat."""
+        named = None if self.can.hides_calls else at_risk
+        if force := bool(named) or self.show().state == "unknown":
+            asked = len(self.model.requests)
+            with pytest.raises(ConflictError, match="--force") as refusal:
+                self.answer(item, decision)
+            if named:
+                assert f"echo {named}" in str(refusal.value), "It has to say what may run again."
+            assert len(self.model.requests) == asked
+        self.answer(item, decision.model_copy(update={"force": force}))
+
     def show(self) -> Summary:
         summary: Summary = self.stage.call(commands.Show(conversation=self.id))
         return summary
@@ -156,6 +169,9 @@ class Trial:
     def warnings(self) -> list[str]:
         marks = [e.event for e in self._timeline() if isinstance(e, entries.MarkEntry)]
         return [m.text for m in marks if isinstance(m, events.Noted) and m.level == "warning"]
+
+    def expect_outcomes(self, *outcomes: str) -> None:
+        assert self.outcomes() == ([] if self.can.hides_calls else list(outcomes))
 
     def expect_answer(self, answer: str) -> Summary:
         done = self.rest()

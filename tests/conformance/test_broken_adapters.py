@@ -32,7 +32,7 @@ FAULTS = {
     "handoff_in": ("IgnoresOtherAgents", "assert trial.heard(words)"),
     "handoff_out": ("KeepsOutputToItself", "assert trial.heard(words, peer)"),
     "proposed_handoff": ("ClaimsToProposeHandoffs", 'expect_item("handoff")'),
-    "runtime_killed": ("StartsWithoutRecording", '== ["unknown_outcome"]'),
+    "runtime_killed": ("StartsWithoutRecording", '== ["unknown_outcome"'),
     "host_killed": ("ForgetsResultsOnResume", 'trial.heard("did-one")'),
 }
 

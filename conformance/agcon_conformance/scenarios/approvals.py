@@ -8,6 +8,8 @@ from agcon_conformance.trial import Trial
 
 def allow(trial: Trial) -> None:
     """An approval covers one call."""
+    if _cannot_ask(trial):
+        return
     trial.say(trial.effect("one"))
     trial.say(trial.effect("two"))
     trial.say("Both ran.")
@@ -22,6 +24,9 @@ def allow(trial: Trial) -> None:
 
 
 def deny(trial: Trial) -> None:
+    """The model hears the reason. With `drops_reasons`, the operator hears that it does not."""
+    if _cannot_ask(trial):
+        return
     trial.say(trial.effect("one"))
     trial.say("Leaving it.")
 
@@ -29,11 +34,18 @@ def deny(trial: Trial) -> None:
 
     trial.expect_answer("Leaving it.")
     assert (trial.effects, trial.outcomes()) == ([], ["denied"])
-    assert trial.heard("Deploys are frozen")
+    if trial.can.drops_reasons:
+        assert not trial.heard("Deploys are frozen"), "It passes the reason on after all."
+        assert any("your reason" in warning for warning in trial.warnings())
+    else:
+        assert trial.heard("Deploys are frozen")
 
 
 def edit(trial: Trial) -> None:
     """The operator's arguments run. Without `edits_arguments`, neither theirs nor the model's."""
+    if _cannot_ask(trial):
+        assert not trial.can.edits_arguments
+        return
     trial.say(trial.effect("one"))
     trial.say("It ran.")
     item = _asked(trial)
@@ -52,6 +64,13 @@ def edit(trial: Trial) -> None:
         with pytest.raises(AgconError):
             trial.answer(item, edited)
         assert (trial.expect_item("approval").id, trial.effects) == (item.id, [])
+
+
+def _cannot_ask(trial: Trial) -> bool:
+    if trial.can.hides_calls:
+        trial.expect_refusal("approval", approval="ask")
+        assert trial.can.notice, "The operator has to be told that its tools run unseen."
+    return trial.can.hides_calls
 
 
 def _asked(trial: Trial) -> Item:

@@ -4,7 +4,7 @@ import contextlib
 
 import psutil
 
-from agcon.sdk import Decision, commands
+from agcon.sdk import Decision
 from agcon_conformance.steps import Gate
 from agcon_conformance.trial import Trial
 from agcon_conformance.waiting import is_alive
@@ -19,21 +19,28 @@ def runtime_killed(trial: Trial) -> None:
     trial.say("Recovered.")
     trial.start("Do both steps.")
     trial.reach_endless_command()
-    trial.until(lambda: len(trial.tools()) == 2, "both calls to be on record")
+    seen, reruns = not trial.can.hides_calls, trial.can.reruns != "nothing"
+    trial.until(lambda: len(trial.tools()) == 2 * seen, "both calls to be on record")
 
     _kill(trial, trial.subject.processes(trial.stage.host()))
 
     lost = trial.rest()
     assert lost.state in _OWNERLESS, lost.error
-    assert [item.kind for item in lost.inbox] == ["unknown_outcome"]
+    assert [item.kind for item in lost.inbox] == ["unknown_outcome" if seen else "interrupted"]
     assert len(trial.model.requests) == 2
     _kill(trial, trial.endless_commands(), expected=False)
     with trial.stage.environment():
         trial.subject.revive()
-    settled = Decision(action="done", text="I saw it finish", force=lost.state == "unknown")
-    trial.answer(lost.inbox[0], settled)
+    if reruns:  # The verdict may have to wait for a turn of its own.
+        trial.say("Recovered.")
+    settled = Decision(action="done" if seen else "resume", text="I saw it finish")
+    trial.go_on(lost.inbox[0], settled, at_risk="two" if reruns else None)
+    trial.until(lambda: trial.endless_commands() or trial.show().at_rest, "it to go on")
+    again = trial.endless_commands()
+    assert reruns or not again, "It ran the command again, and does not declare `reruns`."
+    _kill(trial, again, expected=False)
     trial.expect_answer("Recovered.")
-    assert trial.effects == ["one", "two"]
+    assert trial.effects == ["one", "two", *(["two"] if again else [])]
     assert trial.heard("Do both steps.")
     assert trial.heard("I saw it finish")
 
@@ -46,24 +53,32 @@ def host_killed(trial: Trial) -> None:
     trial.say("Recovered.")
     trial.start("Do the step.")
     trial.reach(gate)
-    trial.until(lambda: trial.outcomes() == ["ok"], "the call's result to be on record")
+    if not trial.can.hides_calls:
+        trial.until(lambda: trial.outcomes() == ["ok"], "the call's result to be on record")
     host = trial.stage.host()
     children = host.children()
 
     _kill(trial, [host])
 
     trial.until(lambda: not any(map(is_alive, children)), "the host's children to end with it")
-    found = trial.show()
+    trial.stage.host()  # The next one is up before the model goes on.
     gate.set()
-    if found.state != "running":
+    found, starts_over = trial.rest(), trial.can.reruns == "turn"
+    if found.state == "completed":
+        assert len(trial.model.requests) == 2, "It went on by itself, with a new request."
+    else:
         assert found.state in _OWNERLESS, found.error
         assert [item.kind for item in found.inbox] == ["interrupted"]
         assert len(trial.model.requests) == 2
-        trial.stage.call(commands.Resume(conversation=trial.id, force=found.state == "unknown"))
+        trial.go_on(
+            found.inbox[0], Decision(action="resume"), at_risk="one" if starts_over else None
+        )
     trial.expect_answer("Recovered.")
-    assert (trial.effects, trial.outcomes()) == (["one"], ["ok"])
+    assert trial.effects == ["one"]
+    trial.expect_outcomes("ok")
     assert trial.heard("Do the step.")
-    assert trial.heard("did-one"), "A model that has lost the result would run the call again."
+    if not starts_over:
+        assert trial.heard("did-one"), "A model that has lost the result would run the call again."
 
 
 def _kill(trial: Trial, processes: list[psutil.Process], *, expected: bool = True) -> None:

@@ -31,7 +31,8 @@ def handoff_out(trial: Trial) -> None:
     _hand_off(trial, PEER, "Keep the audit logs")
 
     assert trial.expect_answer("Cleared the disk.").agent == PEER
-    for words in ("Why is checkout down?", "The disk is full.", "did-one"):
+    output = [] if trial.can.hides_calls else ["did-one"]
+    for words in ("Why is checkout down?", "The disk is full.", *output):
         assert trial.heard(words, peer), words
     _hand_off(trial, AGENT, "Check it")
     trial.expect_answer("Confirmed.")

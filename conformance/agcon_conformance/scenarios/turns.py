@@ -24,10 +24,9 @@ def preamble_then_answer(trial: Trial) -> None:
 
     trial.expect_answer("Found it.")
     assert trial.texts() == ["Looking first.", "Found it."]
-    assert (trial.effects, trial.outcomes()) == (["one"], ["ok"])
-    (tool,) = trial.tools()
-    assert tool.result
-    assert "did-one" in tool.result.output
+    assert trial.effects == ["one"]
+    trial.expect_outcomes("ok")
+    assert all(tool.result and "did-one" in tool.result.output for tool in trial.tools())
     assert trial.heard("did-one")
 
 
@@ -96,7 +95,9 @@ def refused_request(trial: Trial) -> None:
     failed = trial.show()
     assert "The model is unwell" in (failed.error or "")
     assert failed.answer is None
-    trial.answer(item, Decision(action="resume"))
+    trial.go_on(
+        item, Decision(action="resume"), at_risk="one" if trial.can.reruns == "turn" else None
+    )
     trial.expect_answer("Better now.")
     assert trial.effects == ["one"]
     assert trial.heard("Try it once.")

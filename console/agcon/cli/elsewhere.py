@@ -24,6 +24,8 @@ async def elsewhere(args: Namespace) -> int:
         print_json(findings.found)
     else:
         _print_findings(findings)
+    if findings.blind_spot:
+        print(findings.blind_spot, file=sys.stderr if args.json else sys.stdout)
     if findings.more:
         advice = "There are older ones. Add --all, or a higher --limit."
         print(advice, file=sys.stderr if args.json else sys.stdout)

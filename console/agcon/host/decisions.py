@@ -1,6 +1,7 @@
 """Settling an inbox item."""
 
 import asyncio
+import contextlib
 import json
 
 from agcon.host import budgets, loose_ends, policy, repairs
@@ -14,6 +15,8 @@ from agcon.model.grants import Grant
 from agcon.model.inbox import Decision, Item
 from agcon.model.values import Repair, ToolOutcome, ToolResult
 from agcon.runtimes import processes
+
+REASON_DROPPED = "This agent hears only that the call was denied. Send your reason as a message."
 
 _TAKES: dict[str, set[str]] = {
     "always": {"pattern"},
@@ -79,7 +82,7 @@ class Decisions:
                     turn = self._executions.runs.turn(live.id)
                     tools = turn.assignment.tools if turn else ()
                     policy.require_approvable(live, self._roster, item, decision, tools)
-                return _of_approval(item, decision)
+                return [*_of_approval(item, decision), *self._unheard(live, decision)]
             case "unknown_outcome", _:
                 return await _of_unknown_outcome(live, item, decision)
             case "question", _:
@@ -94,6 +97,12 @@ class Decisions:
                 entry = decision.entry or (item.entry if kind in ("drop", "edit") else None)
                 repair = Repair(kind=kind, entry=entry, text=decision.text, limit=decision.limit)
                 return [await self._operations.repair(live, repair)]
+        return []
+
+    def _unheard(self, live: Live, decision: Decision) -> list[ev.Event]:
+        with contextlib.suppress(NotFoundError):
+            if decision.text and self._roster.of(live).can.drops_reasons:
+                return [ev.Noted(text=REASON_DROPPED, level="warning")]
         return []
 
     async def _stop(self, live: Live, item: Item, settled: ev.ItemSettled) -> None:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agcon.home import Home
-from agcon.host import loose_ends, secrecy
+from agcon.host import items, loose_ends, secrecy
 from agcon.host.executions import Executions
 from agcon.host.feed import Feed
 from agcon.host.journal import Caller, Journal, Live
-from agcon.host.mirrors import Mirrors
+from agcon.host.mirrors import Mirrors, in_time
 from agcon.host.roster import Binding, Roster
 from agcon.host.workspace.workspaces import Workspaces
 from agcon.model import events as ev
@@ -36,7 +36,9 @@ class _Place(NamedTuple):
 
     def conversation(self, key: str) -> ConversationId:
         """Always the same, so that nothing can be followed or adopted twice."""
-        return conversation_id_for(f"{self.binding.agent.runtime}/{key}")
+        # A server's clients choose its keys, so another server may have the same ones.
+        server = "" if self.binding.can.workspace == "directory" else f"{self.archive.place}/"
+        return conversation_id_for(f"{self.binding.agent.runtime}/{server}{key}")
 
 
 class Elsewhere:
@@ -55,12 +57,12 @@ class Elsewhere:
 
     async def listing(self, query: ListElsewhere, caller: Caller) -> Findings:
         secrecy.notice(self._roster, caller.environment)
-        places, problems = self._places(query.agent, caller), []
+        places, problems = await self._places(query.agent, caller)
         one_more = query.limit and query.limit + 1
 
         async def look(place: _Place) -> Sequence[Sighting]:
             try:
-                return await place.archive.recent(one_more)
+                return await in_time(place.archive.recent(one_more))
             except AgconError as error:
                 problems.append(f"{place.binding.agent.id}: {error}")
                 return ()
@@ -78,6 +80,7 @@ class Elsewhere:
             more=len(newest[: query.limit]) < len(newest),
             places=tuple(place.archive.place for place in places),
             problems=tuple(problems),
+            unlisted=() if query.agent else self._unlisted(caller),
         )
         return masked(storable(findings), known.mask())
 
@@ -106,7 +109,9 @@ class Elsewhere:
         made = {name: held[key] for name, key in keys.items() if key in held}
         return made | {name: name for name in adopted}
 
-    def _places(self, agent: AgentId | None, caller: Caller) -> list[_Place]:
+    async def _places(
+        self, agent: AgentId | None, caller: Caller
+    ) -> tuple[list[_Place], list[str]]:
         """Agents that share a place leave it to the default one, or else to the first."""
         if agent:
             bindings = [self._roster.bind(agent, caller.environment)]
@@ -116,27 +121,41 @@ class Elsewhere:
             bindings = self._roster.everyone(caller.environment)
             bindings.sort(key=lambda one: one.agent.id != one.settings.default_agent)
         places: dict[tuple[str, str], _Place] = {}
+        problems = []
         for one in bindings:
-            if one.can.lists_elsewhere:
-                archive = one.runtime.elsewhere(one.agent, caller.environment)
+            if not one.can.lists_elsewhere or not (agent or one.agent.id in one.settings.agents):
+                continue
+            try:
+                archive = one.runtime.elsewhere(one.agent, await self._roster.access(one))
+            except AgconError as error:
+                problems.append(str(error))
+            else:
                 places.setdefault((one.agent.runtime, archive.place), _Place(one, archive))
-        return list(places.values())
+        return list(places.values()), problems
+
+    def _unlisted(self, caller: Caller) -> tuple[AgentId, ...]:
+        return tuple(
+            one.agent.id
+            for one in self._roster.everyone(caller.environment)
+            if one.agent.id in one.settings.agents
+            and one.can.workspace != "directory"
+            and not (one.can.lists_elsewhere or one.can.only_tasks)
+        )
 
     async def _find(self, command: Reach, caller: Caller) -> tuple[_Place, str]:
         found: dict[str, _Place] = {}
-        problems = ""
-        for place in self._places(command.agent, caller):
+        places, problems = await self._places(command.agent, caller)
+        for place in places:
             try:
-                found = dict.fromkeys(await place.archive.matching(command.key), place) | found
+                keys = await in_time(place.archive.matching(command.key))
+                found = dict.fromkeys(keys, place) | found
             except AgconError as error:
-                problems += f" {error}"
+                problems.append(str(error))
         if command.key in found:
             return found[command.key], command.key
         if not found:
-            raise NotFoundError(
-                f"No conversation elsewhere has the key '{command.key}'. "
-                f"See `agcon elsewhere`.{problems}"
-            )
+            missing = f"No conversation elsewhere has the key '{command.key}'."
+            raise NotFoundError(" ".join([missing, "See `agcon elsewhere`.", *problems]))
         if len(found) > 1:
             rivals = ", ".join(list(found)[:NAMED_RIVALS]) + ", …" * (len(found) > NAMED_RIVALS)
             raise UsageError(f"'{command.key}' begins {len(found)} keys: {rivals}.")
@@ -149,7 +168,7 @@ class Elsewhere:
         _require_free(sighting, force=command.force)
         workspace = self._workspace(live, binding, command.workspace, sighting.directory)
         output_dir = self._home.conversation_dir(live.id) / "output"
-        checkpoint = await trail.checkpoint(str(output_dir))
+        checkpoint = await in_time(trail.checkpoint(str(output_dir)))
         survivors = [turn.survivor] if turn and turn.survivor else []
         pids = [one.pid for one in await asyncio.to_thread(processes.survivors, survivors)]
         live.commit(
@@ -158,13 +177,21 @@ class Elsewhere:
             ev.Noted(text=f"Adopted from {sighting.source}. What it spent there is not counted."),
         )
         live.commit(*self._executions.handoffs.caps_of(live, binding))
-        if turn and turn.ending is None:
+        if turn is None or turn.ending:
+            return
+        # Whatever the policy: this operator has not seen the work that led up to the call.
+        live.commit(*(items.asked(live.state, ask, binding.can, held=False) for ask in news.asks))
+        if loose_ends.is_only_paused(live.state):
+            live.commit(ev.ExecutionPaused(id=turn.id))
+        else:
             why = "It was left in mid-turn, outside agcon."
             alive = [call.id for call in live.state.open_calls if call.process and pids]
             if pids and not alive:
                 why += f" One of its commands still runs (pid {pids[0]})."
             state, warning = live.state, binding.can.resume_warning
-            lost, *rest = loose_ends.lose(state, Lost(reason=why), alive, warning)
+            # One that was adopted by force would be run beside itself by a resume.
+            running = sighting.standing == "unknown" and binding.can.reruns != "nothing"
+            lost, *rest = loose_ends.lose(state, Lost(reason=why, running=running), alive, warning)
             live.commit(lost.model_copy(update={"last_seen_at": sighting.updated_at}), *rest)
 
     def _workspace(
@@ -179,9 +206,8 @@ class Elsewhere:
 
 def _require_free(sighting: Sighting, *, force: bool) -> None:
     if sighting.standing == "live":
-        raise ConflictError(
-            f"{sighting.reason} Follow it instead, or end that process and then adopt it."
-        )
+        then = "wait until it rests" if "://" in sighting.source else "end that process"
+        raise ConflictError(f"{sighting.reason} Follow it instead, or {then} and then adopt it.")
     if sighting.standing == "unknown" and not force:
         raise ConflictError(
             f"{sighting.reason} If it still runs, going on here would do its work twice. "

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from agcon.home import Home
-from agcon.host import items, loose_ends
+from agcon.host import items, loose_ends, reruns
 from agcon.host.feed import Feed
 from agcon.host.handoffs import Handoffs
 from agcon.host.journal import Live
@@ -24,6 +24,7 @@ from agcon.runtimes.interface import Completed, Failed, HandOff, Lost, Outcome, 
 DELEGATION_DEPTH = 5
 TITLE_CHARACTERS = 60
 STOPPED = "The operator stopped the turn."
+HUNG_UP = "agcon has only hung up. This agent's server cannot be told to stop, so it may work on."
 
 
 class Executions:
@@ -94,8 +95,17 @@ class Executions:
 
     def cancel(self, live: Live, why: str = STOPPED) -> None:
         """End an execution that `interrupt` has halted."""
+        was_at_work = live.state.phase in ("running", "unknown")
         self.abandon(live, why)
         live.commit(ev.Noted(text=why))
+        with contextlib.suppress(AgconError):  # An agent that is gone can be stopped too.
+            can = self._roster.of(live).can
+            for text in (
+                was_at_work and can.only_hangs_up and HUNG_UP,
+                reruns.warning(live.state, can),
+            ):
+                if text:
+                    live.commit(ev.Noted(text=text, level="warning"))
         self._end(live, "cancelled")
 
     async def lose(self, live: Live, lost: Lost, can: Capabilities) -> None:
@@ -106,7 +116,8 @@ class Executions:
             )
             return
         alive = await asyncio.to_thread(_still_alive, state.open_calls)
-        live.commit(*loose_ends.lose(state, lost, alive, can.resume_warning))
+        warning = " ".join(filter(None, [can.resume_warning, reruns.warning(state, can)]))
+        live.commit(*loose_ends.lose(state, lost, alive, warning))
 
     def report_to_parent(self, live: Live) -> None:
         """Give the `delegate` call that waits for this child its result."""

@@ -38,7 +38,7 @@ class Handoffs:
                 needs_brief=needs_brief(live, everyone[name]),
             )
             for name in dict.fromkeys([*declared, *others])
-            if name in everyone
+            if name in everyone and not everyone[name].can.only_tasks
         ]
         return HandoffPlan(source=live.state.agent, options=tuple(options), brief=await brief(live))
 

@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from agcon.host import reruns
 from agcon.model.agents import Capabilities
 from agcon.model.base import AgentId, EntryId, new_entry_id
 from agcon.model.conversation import Conversation
@@ -11,7 +12,7 @@ from agcon.model.execution import LOOP_REPEATS, OpenCall
 from agcon.model.inbox import Action, Item, ItemKind
 from agcon.model.text import counted, duration, one_line
 from agcon.model.usage import CapUse, uses_in_words
-from agcon.runtimes.interface import Approval, Failed, Question
+from agcon.runtimes.interface import Approval, Ask, Failed, Question
 
 RATE_LIMIT_SECONDS = 60
 """How long to wait after a 429 that names no reset."""
@@ -23,11 +24,17 @@ def approval(state: Conversation, ask: Approval, can: Capabilities, *, held: boo
     actions: list[Action] = ["allow", "always", "deny"]
     if can.edits_arguments or call.call.lent:
         actions.append("edit")
-    return _item(state, "approval", _name(call), actions, diff=ask.diff, held=held, **_about(call))
+    return _item(state, "approval", call.name(), actions, diff=ask.diff, held=held, **_about(call))
 
 
 def question(state: Conversation, ask: Question, *, held: bool) -> ItemOpened:
     return _item(state, "question", ask.text, ["reply"], detail=ask.text, call=ask.call, held=held)
+
+
+def asked(state: Conversation, ask: Ask, can: Capabilities, *, held: bool) -> ItemOpened:
+    if isinstance(ask, Approval):
+        return approval(state, ask, can, held=held)
+    return question(state, ask, held=held)
 
 
 def unknown_outcome(state: Conversation, call: OpenCall, why: str, *, alive: bool) -> ItemOpened:
@@ -38,7 +45,7 @@ def unknown_outcome(state: Conversation, call: OpenCall, why: str, *, alive: boo
         detail += " Its process outlived its owner."
     if not call.call.owned:
         detail += " The agent's runtime makes up its own result; your verdict is sent as a note."
-    return _item(state, "unknown_outcome", _name(call), actions, detail=detail, **_about(call))
+    return _item(state, "unknown_outcome", call.name(), actions, detail=detail, **_about(call))
 
 
 def interrupted(state: Conversation, why: str, warning: str | None) -> ItemOpened:
@@ -51,8 +58,10 @@ def failure(state: Conversation, failed: Failed, can: Capabilities) -> ItemOpene
     repairs: list[Action]
     match failed.cause:
         case "failed":
+            ways: list[Action] = ["redirect"] if failed.offers_handoff else []
+            detail = " ".join(filter(None, [failed.message, reruns.warning(state, can)]))
             return _item(
-                state, "failed", failed.message, ["resume", "dismiss"], detail=failed.message
+                state, "failed", failed.message, ["resume", *ways, "dismiss"], detail=detail
             )
         case "rate_limited":
             wait = RATE_LIMIT_SECONDS if failed.retry_after is None else failed.retry_after
@@ -127,7 +136,7 @@ def stalled(state: Conversation, silence: float, can: Capabilities) -> ItemOpene
     elif not busy and can.gates_model_calls:
         actions.append("retry")
     models = [call.model for call in state.turn.model_calls.values() if not call.inferred]
-    subject = _name(busy[0], 60) if busy else next(iter(models), state.agent)
+    subject = busy[0].name(60) if busy else next(iter(models), state.agent)
     return _item(
         state,
         "stalled",
@@ -137,10 +146,6 @@ def stalled(state: Conversation, silence: float, can: Capabilities) -> ItemOpene
         held=True,
         **(_about(busy[0]) if busy else {}),
     )
-
-
-def _name(call: OpenCall, limit: int = 200) -> str:
-    return one_line(f"{call.call.name} {call.call.title}", limit)
 
 
 def _about(call: OpenCall) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def release(state: Conversation, why: str) -> list[ev.Event]:
     """Close what only a live runtime could have finished. The rest waits for the next run."""
     return [
         *cut_model_calls(state, why),
-        *(_abandoned(state, call, why) for call in state.open_calls if not call.call.owned),
+        *(_abandoned(state, call, why) for call in state.open_calls if not _can_wait(call)),
         *expire_held(state, why),
     ]
 
@@ -64,7 +64,7 @@ def lose(
         if _may_have_run(state, call) and not call.call.read_only:
             events.append(items.unknown_outcome(state, call, why, alive=call.id in alive))
             unknown = True
-        elif not call.call.owned or (call.call.lent and call.started_at is None):
+        elif not _can_wait(call) or (call.call.lent and call.started_at is None):
             events.append(_abandoned(state, call, why))
     if not unknown:
         events.append(items.interrupted(state, why, warning))
@@ -81,8 +81,12 @@ def expire_held(state: Conversation, why: str) -> list[ev.Event]:
     return [ev.ItemExpired(id=item.id, reason=why) for item in state.items.values() if item.held]
 
 
+def _can_wait(call: OpenCall) -> bool:
+    return call.call.owned or call.is_parked
+
+
 def _may_have_run(state: Conversation, call: OpenCall) -> bool:
-    if call.call.owned:
+    if _can_wait(call):
         # Cleared again after a start means that the operator has asked for a rerun.
         return call.started_at is not None and not call.cleared
     return not any(i.kind == "approval" and i.call == call.id for i in state.items.values())

@@ -7,9 +7,10 @@ import asyncio
 import contextlib
 import logging
 import weakref
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from agcon.home import Home
 from agcon.host import secrecy
@@ -30,11 +31,22 @@ from agcon.runtimes.secrets import known
 from agcon.store import elsewhere as stored
 from agcon.store.spill import spilled
 
-POLL_SECONDS = 0.5
+READ_SECONDS = 60
+LONGEST_REST_SECONDS = 30
 BATCH_RECORDS = 1_000
-_UNWATCHED = "It was live when it was last looked at."
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+async def in_time(reading: Awaitable[T]) -> T:
+    """A server may take a request and never answer."""
+    try:
+        async with asyncio.timeout(READ_SECONDS):
+            return await reading
+    except TimeoutError:
+        raise AgconError(f"Reading it took over {READ_SECONDS} s.") from None
 
 
 class Mirrors:
@@ -54,7 +66,7 @@ class Mirrors:
         async with self._creating:
             with contextlib.suppress(NotFoundError):
                 return await self._journal.load(conversation, caller)
-            sighting, self._unused[trail], _ = await trail.read()
+            sighting, self._unused[trail], *_ = await in_time(trail.read())
             directory = sighting.directory
             here = directory and Path(directory).is_absolute() and Path(directory).is_dir()
             workspace = Workspace(kind="unavailable")
@@ -83,7 +95,7 @@ class Mirrors:
 
     async def catch_up(self, live: Live, trail: Trail) -> News:
         """The caller holds the household's lock."""
-        news = await trail.read()
+        news = await in_time(trail.read())
         happenings = [*self._unused.pop(trail, ()), *news.happenings]
         records: list[ev.Record] = []
         if happenings:
@@ -102,36 +114,43 @@ class Mirrors:
             poll.cancel()
         await asyncio.gather(*polls, return_exceptions=True)
 
-    async def _refresh(self, live: Live) -> None:
+    async def _refresh(self, live: Live) -> bool:
+        """False if it could not be read."""
         if (before := live.state.followed) is None:
-            return
+            return True
         try:
             if live.id not in self._trails:
                 binding = self._roster.of(live)
                 if not binding.can.lists_elsewhere:
                     raise AgconError(f"Agent {binding.agent.id} can no longer read it.")
                 secrecy.notice(self._roster, binding.environment)
-                archive = binding.runtime.elsewhere(binding.agent, binding.environment)
+                archive = binding.runtime.elsewhere(
+                    binding.agent, await self._roster.access(binding)
+                )
                 self._trails[live.id] = archive.trail(before.key)
             await self.catch_up(live, self._trails[live.id])
         except AgconError as error:
             _see(live, before.in_doubt(str(error)))
+            return False
+        return True
 
     async def _poll(self, live: Live) -> None:
+        patience = 1
         try:
             while True:
-                await asyncio.sleep(POLL_SECONDS)
+                rest = self._trails.get(live.id, Trail).rest_s
+                await asyncio.sleep(min(rest * patience, LONGEST_REST_SECONDS))
                 async with live.household.lock:
                     if not (live.state.followed and self._feed.is_heeded(live.id)):
                         return
-                    await self._refresh(live)
+                    patience = 1 if await self._refresh(live) else min(2 * patience, 8)
         except Exception:
             log.exception("Could not follow conversation %s", live.id)
         finally:
             del self._polls[live.id]
             self._trails.pop(live.id, None)
-            if (last := live.state.followed) and last.standing == "live":
-                _see(live, last.in_doubt(_UNWATCHED))
+            if (last := live.state.followed) and last.standing in ("live", "waiting"):
+                _see(live, last.in_doubt(f"It was {last.standing} when it was last looked at."))
 
     def _records(
         self, live: Live, happenings: Sequence[Happening], copied: set[tuple[str, str]]

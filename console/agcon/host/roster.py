@@ -60,6 +60,13 @@ class Binding:
         return [self.as_member(one) for one in self.runtime.members(self.agent) or ()] or [self]
 
     def require_ready(self, caps: Caps) -> None:
+        """Raise `SettingsError` unless it could take a conversation with these caps."""
+        if self.can.only_tasks:
+            name = self.agent.id
+            raise SettingsError(f"Agent {name} only has tasks. See `agcon tasks --agent {name}`.")
+        self.require_usable(caps)
+
+    def require_usable(self, caps: Caps) -> None:
         """Raise `SettingsError` if the agent cannot run, or cannot be held to a money cap."""
         self.runtime.check(self.agent, self.environment)
         keyring.require(self.agent, self.settings.secrets, self.environment)
@@ -77,7 +84,7 @@ class Binding:
     def info(self) -> AgentInfo:
         problem = None
         try:
-            self.require_ready(self.agent.budget)
+            self.require_usable(self.agent.budget)
         except SettingsError as error:
             problem = str(error)
         return AgentInfo(
@@ -125,8 +132,8 @@ class Roster:
         return frozenset(name for one in agents for name in one.runtime.key_variables(one.agent))
 
     async def access(self, binding: Binding) -> Environment:
-        """The caller's environment, with the secrets that the runtime's own settings name."""
-        own = {"secrets": tuple(binding.runtime.secrets(binding.agent))}
+        """The caller's environment, with the secrets by which the agent's server is reached."""
+        own = {"secrets": tuple(binding.runtime.credentials(binding.agent))}
         agent, environment = binding.agent.model_copy(update=own), binding.environment
         return environment | await self.keyring.fetch(agent, binding.settings.secrets, environment)
 

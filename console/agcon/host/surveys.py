@@ -28,7 +28,7 @@ async def before(command: c.Change, roster: Roster, live: Live) -> None:
 
 async def require(roster: Roster, agent: AgentId | None, environment: Environment) -> None:
     binding = roster.bind(agent and root_of(agent), environment)
-    if problem := await _problem(binding, PATIENCE_SECONDS):
+    if problem := await _problem(roster, binding, PATIENCE_SECONDS):
         raise SettingsError(problem)
 
 
@@ -39,7 +39,7 @@ async def refresh(roster: Roster, live: Live) -> None:
 
 async def listing(roster: Roster, environment: Environment, patience: float) -> list[AgentInfo]:
     roots = [one for one in roster.everyone(environment) if one.agent.id in one.settings.agents]
-    problems = await asyncio.gather(*(_problem(root, patience) for root in roots))
+    problems = await asyncio.gather(*(_problem(roster, root, patience) for root in roots))
     return [
         one.info().model_copy(update={"ready": False, "problem": problem} if problem else {})
         for root, problem in zip(roots, problems, strict=True)
@@ -47,10 +47,10 @@ async def listing(roster: Roster, environment: Environment, patience: float) -> 
     ]
 
 
-async def _problem(binding: Binding, patience: float) -> str | None:
+async def _problem(roster: Roster, binding: Binding, patience: float) -> str | None:
     try:
         async with asyncio.timeout(patience):
-            await binding.runtime.survey(binding.agent, binding.environment)
+            await binding.runtime.survey(binding.agent, await roster.access(binding))
     except TimeoutError:
         return None
     except SettingsError as error:

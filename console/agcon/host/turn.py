@@ -14,6 +14,7 @@ from agcon.host.streaming import TextStream
 from agcon.host.tool_runs import ToolRuns
 from agcon.host.workspace.tracking import Tracker
 from agcon.model import events as ev
+from agcon.model.agents import root_of
 from agcon.model.base import AgentId, EntryId, storable
 from agcon.model.entries import Entry
 from agcon.model.history import visible_history
@@ -167,6 +168,15 @@ class HostTurn:
         self._start_child(self._live, call, target, task)
         await self._live.journal.flushed()
 
+    def moved_to(self, member: AgentId) -> None:
+        source, fingerprint = self._live.state.agent, self.binding.fingerprint
+        if root_of(member) != root_of(source):
+            raise ValueError(f"{member} is not a member of {root_of(source)}")
+        if member != source and not self._over:
+            self.text.release()
+            self.text.save()
+            self._live.commit(ev.HandedOff(source=source, target=member, fingerprint=fingerprint))
+
     # What the host calls
 
     def decided(self, item: EntryId, decision: Decision) -> None:
@@ -246,6 +256,4 @@ class HostTurn:
                 raise DeniedError(f"{call.call.name} was not run. {why}")
 
     def _item(self, question: Ask, *, held: bool) -> ev.ItemOpened:
-        if isinstance(question, Approval):
-            return items.approval(self._live.state, question, self.binding.can, held=held)
-        return items.question(self._live.state, question, held=held)
+        return items.asked(self._live.state, question, self.binding.can, held=held)

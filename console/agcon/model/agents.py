@@ -15,7 +15,7 @@ _TIMED: frozenset[CapName] = frozenset({"working_time"})
 
 
 class Capabilities(Frozen):
-    """Every default is the cautious one, so an adapter declares only what it can do."""
+    """An adapter declares what it can do, and each promise of agcon's that it cannot keep."""
 
     steers: bool = False
     """Takes a message in mid-turn. Otherwise the message waits for the next turn."""
@@ -47,6 +47,18 @@ class Capabilities(Frozen):
     """Finds conversations that agcon did not start, to follow and to adopt."""
     has_tasks: bool = False
     """Its server runs tasks outside conversations, and its runtime is a `TaskServer`."""
+    only_tasks: bool = False
+    """Its server has no conversations, so none can be started on it or handed to it."""
+    hides_calls: bool = False
+    """Its tools run unseen: no call is shown, and none is asked about."""
+    drops_reasons: bool = False
+    """Its model hears that a call was denied, but not why."""
+    only_hangs_up: bool = False
+    """A stop closes the connection, and the work goes on."""
+    reruns: Literal["nothing", "calls", "turn"] = "nothing"
+    """What a resume may do again: the `calls` that were cut short, or the whole `turn`."""
+    reruns_before_message: bool = False
+    """It does so even if it is only sent a new message."""
     resume_warning: str | None = None
     """Shown before a resume, where the runtime cannot promise that nothing runs twice."""
     notice: str | None = None

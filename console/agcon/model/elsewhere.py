@@ -7,8 +7,11 @@ from agcon.model.errors import ConflictError
 from agcon.model.text import counted
 from agcon.model.values import Ending
 
-Standing = Literal["finished", "crashed", "live", "unknown"]
-"""`live` is owned by another process, whether that works or waits for its user."""
+Standing = Literal["finished", "crashed", "live", "waiting", "unknown"]
+"""`live` is owned by another process, whether that works or waits for its user.
+
+`waiting` is on a server, for an answer that any client can give.
+"""
 
 
 class Damage(Frozen):
@@ -45,10 +48,10 @@ class Sighting(Frozen):
     """The first few of the `damaged` records."""
 
     @property
-    def state(self) -> Ending | Literal["running", "pending", "unknown"]:
+    def state(self) -> Ending | Literal["running", "waiting", "pending", "unknown"]:
         """The state of the conversation that follows it."""
-        if self.standing == "unknown":
-            return "unknown"
+        if self.standing == "unknown" or self.standing == "waiting":
+            return self.standing
         return self.ending or ("running" if self.standing == "live" else "pending")
 
     def in_doubt(self, reason: str) -> Self:

@@ -7,7 +7,10 @@ from typing import Literal, Self
 from pydantic import Field
 
 from agcon.model import events as ev
+from agcon.model.agents import root_of
 from agcon.model.base import ConversationId, EntryId, Folded
+from agcon.model.inbox import Item
+from agcon.model.text import one_line
 from agcon.model.values import Process, ToolCall, ToolResult
 
 Phase = Literal["running", "paused", "pending", "unknown", "completed", "failed", "cancelled"]
@@ -15,6 +18,7 @@ Phase = Literal["running", "paused", "pending", "unknown", "completed", "failed"
 LOOP_REPEATS = 4
 LONGEST_CYCLE = 6
 PROCESSES_KEPT = 100
+FINISHED_KEPT = 6
 
 
 class OpenCall(Folded):
@@ -27,6 +31,16 @@ class OpenCall(Folded):
     process: Process | None = None
     output_file: str | None = None
     child: ConversationId | None = None
+    posted: bool = False
+    """It was asked about by an item that outlives the run, so whoever runs it waits for word."""
+
+    @property
+    def is_parked(self) -> bool:
+        """Whether it cannot begin until a later run says so."""
+        return self.posted and self.started_at is None
+
+    def name(self, limit: int = 200) -> str:
+        return one_line(f"{self.call.name} {self.call.title}", limit)
 
 
 class Execution(Folded):
@@ -46,6 +60,10 @@ class Execution(Folded):
     last_round: EntryId | None = None
     signatures: list[str] = Field(default_factory=list)
     """A digest of the calls and results of each of the latest rounds."""
+    finished: dict[EntryId, str] = Field(default_factory=dict)
+    """The names of the latest calls that ran, and that may have changed something."""
+    cut_short: dict[EntryId, str] = Field(default_factory=dict)
+    """Likewise those that the turn broke off in, until the work has moved past them."""
 
     @classmethod
     def adopted(cls, turn: ev.LastTurn) -> Self:
@@ -86,17 +104,27 @@ class Execution(Folded):
                 self.resume_at = None
             case ev.HandedOff():
                 self.bound_to = event.fingerprint
+                if root_of(event.source) != root_of(event.target):
+                    self.finished, self.cut_short = {}, {}
             # Not on a note, or two agents could hand the work back and forth unnoticed.
             case ev.MessageDelivered(origin="operator"):
                 self.signatures = []
             case ev.ItemOpened() if event.item.kind == "loop":
                 self.rounds, self.signatures = 0, []
+            case ev.ItemOpened(item=Item(call=str(call)) as item) if call in self.calls:
+                if item.kind == "unknown_outcome":
+                    self.cut_short[call] = self.calls[call].name()
+                elif item.kind in ("approval", "question") and not item.held:
+                    self.calls[call].posted = True
+            case ev.TextStarted():
+                self.cut_short = {}
             case ev.ModelCallStarted():
                 self.model_calls[event.id] = event
             case ev.ModelCallEnded():
                 self.model_calls.pop(event.id, None)
             case ev.ToolProposed():
                 self.calls[event.id] = OpenCall(id=event.id, call=event.call)
+                self.cut_short = {}
             case ev.Update() if event.id in self.calls:
                 self._update_call(self.calls[event.id], record)
 
@@ -120,6 +148,15 @@ class Execution(Folded):
             case ev.ToolEnded():
                 del self.calls[event.id]
                 self._sign(open_call.call, event.result)
+                if not open_call.call.read_only:
+                    self._note_effect(open_call, event.result)
+
+    def _note_effect(self, ended: OpenCall, result: ToolResult) -> None:
+        if result.outcome == "unknown" or (result.outcome == "cancelled" and ended.started_at):
+            self.cut_short[ended.id] = ended.name()
+        elif result.outcome in ("ok", "error") and not result.by_operator:
+            latest = list(self.finished.items())[1 - FINISHED_KEPT :]
+            self.finished = dict([*latest, (ended.id, ended.name())])
 
     def _sign(self, call: ToolCall, result: ToolResult) -> None:
         # A spilled result names its own file, which differs on every call.

@@ -28,6 +28,13 @@ class Findings(Frozen):
     """Where the host looked."""
     problems: tuple[str, ...]
     """Why a place could not be read."""
+    unlisted: tuple[AgentId, ...] = ()
+    """Agents on servers that cannot be asked, where work may wait unseen."""
+
+    @property
+    def blind_spot(self) -> str | None:
+        names = ", ".join(self.unlisted)
+        return f"Work on the server of {names} cannot be listed." if names else None
 
     def why_none(self) -> str:
         if self.places:

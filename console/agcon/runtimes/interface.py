@@ -105,6 +105,8 @@ class Failed(Frozen):
     retry_after: float | None = None
     entry: EntryId | None = None
     """The part of the history that was refused, if the provider said."""
+    offers_handoff: bool = False
+    """Resuming is unlikely to help, so the item also offers `redirect`."""
 
 
 class Lost(Frozen):
@@ -199,11 +201,14 @@ class Turn(Protocol):
     async def delegate(self, call: EntryId, target: AgentId, task: str) -> None:
         """Start a child, then return `Paused`. The child's answer becomes the call's result."""
 
+    def moved_to(self, member: AgentId) -> None:
+        """The work has passed to another of `Runtime.members`, within this run."""
+
 
 class Runtime(ABC):
     """One instance serves every conversation of a host. Keep its module quick to import.
 
-    `survey`, `elsewhere`, `shelf` and `probe` find the values of `secrets` in their `environment`.
+    `survey`, `elsewhere`, `shelf` and `probe` find its `credentials` in their `environment`.
     """
 
     settings: ClassVar[type[RuntimeSettings]]
@@ -259,6 +264,10 @@ class Runtime(ABC):
 
     def secrets(self, agent: Agent) -> Iterable[str]:
         """The secrets that its own settings name. They join `Agent.secrets`."""
+        return ()
+
+    def credentials(self, agent: Agent) -> Iterable[str]:
+        """Those of its `secrets` by which its server is reached, and so are needed between runs."""
         return ()
 
     def confinement(self, agent: Agent) -> str:

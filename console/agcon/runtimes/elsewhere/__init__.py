@@ -5,11 +5,14 @@ Nothing here may change them. Any method may raise an `AgconError` for the opera
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agcon.model.base import EntryId, JsonObject
 from agcon.model.elsewhere import Sighting
 from agcon.model.events import Event, LastTurn
+
+if TYPE_CHECKING:
+    from agcon.runtimes.interface import Ask
 
 
 class Happening(NamedTuple):
@@ -24,14 +27,19 @@ class News(NamedTuple):
     happenings: Sequence[Happening]
     """Since the last reading. Earlier ones may come again."""
     turn: LastTurn | None
+    asks: Sequence["Ask"] = ()
+    """What that turn waits for. Adopting posts each, and `run` is called once all are settled."""
 
 
 class Trail(ABC):
     """One conversation, read from its start and then as it grows."""
 
+    rest_s: float = 3
+    """Between two readings. It is longer while they fail."""
+
     @abstractmethod
     async def read(self) -> News:
-        """Called twice a second while the operator watches."""
+        """Called again and again while the operator watches."""
 
     @abstractmethod
     async def checkpoint(self, output_dir: str) -> JsonObject:

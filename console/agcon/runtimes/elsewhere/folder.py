@@ -130,6 +130,8 @@ def _skimmed(file: File, new_story: Callable[[], Story]) -> tuple[Story, Damage 
 
 
 class _Trail(Trail, Generic[S]):
+    rest_s = 0.5
+
     def __init__(self, folder: Folder[S], key: str) -> None:
         self._folder, self._key = folder, key
         self._story = folder.story()

@@ -39,5 +39,8 @@ class ServerRuntime(Runtime):
     def secrets(self, agent: Agent) -> list[str]:
         return self._keys(agent).secret_names
 
+    def credentials(self, agent: Agent) -> list[str]:
+        return self._keys(agent).secret_names
+
     def _keys(self, agent: Agent) -> ServerSettings:
         return self.settings.model_validate(agent.settings)
