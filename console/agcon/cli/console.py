@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from agcon.cli.changes import workspace_of
 from agcon.model.errors import UsageError
+from agcon.model.loading import loading
 
 
 def console(args: Namespace) -> int:
@@ -18,6 +19,7 @@ def demo(args: Namespace) -> int:
 def _open(args: Namespace, *, demo: bool) -> int:
     if args.json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("The console needs a terminal. For scripts, see `agcon --help`.")
-    from agcon.ui.app import run_console
+    with loading():
+        from agcon.ui.app import run_console
 
     return run_console(agent=args.agent, workspace=workspace_of(args), demo=demo)

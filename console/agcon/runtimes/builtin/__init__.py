@@ -28,7 +28,24 @@ class BuiltinRuntime(WorkerRuntime):
         caps=frozenset(CAP_NAMES),
     )
     engine = "agcon.runtimes.builtin.engine:Engine"
-    engine_environment = {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
+    engine_environment = {
+        "PYDANTIC_AI_NO_BANNER": "1",
+        "PYDANTIC_AI_NO_VERSION_CHECK": "1",
+        "PYDANTIC_DISABLE_PLUGINS": "1",
+    }
+    engine_indexes = (
+        "anthropic.resources",
+        "anthropic.types",
+        "anthropic.types.beta",
+        "anthropic.types.beta.organization",
+        "anthropic.types.organization",
+        "openai.types",
+        "openai.types.chat",
+        "openai.types.responses",
+        "pydantic_ai",
+        "pydantic_ai.capabilities",
+        "pydantic_graph",
+    )
 
     def check(self, agent: Agent, environment: Environment) -> None:
         BuiltinSettings.model_validate(agent.settings).endpoint(agent.id, environment)

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pydantic_ai.messages import InstructionPart
+from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -19,13 +19,13 @@ from agcon.model.history import world_baseline
 from agcon.model.secrets import masked
 from agcon.model.world import World, describe_world
 from agcon.runtimes.builtin import confinement, failures
-from agcon.runtimes.builtin.dialogue import Dialogue
+from agcon.runtimes.builtin.dialogue import Dialogue, stored
 from agcon.runtimes.builtin.providers import model_for, request_settings
 from agcon.runtimes.builtin.reply import ModelCall
 from agcon.runtimes.builtin.settings import BuiltinSettings
 from agcon.runtimes.builtin.surroundings import observe
 from agcon.runtimes.builtin.tools.batch import Batch
-from agcon.runtimes.builtin.tools.catalog import granted, offered
+from agcon.runtimes.builtin.tools.catalog import granted, offered, specs
 from agcon.runtimes.endpoints import Endpoint
 from agcon.runtimes.interface import Completed, Failed, Outcome, Paused, Turn
 from agcon.runtimes.secrets import known
@@ -77,6 +77,8 @@ class Engine:
     async def warm(self, agent: Agent, environment: Environment) -> None:
         with contextlib.suppress(AgconError):
             await asyncio.to_thread(self.profile, agent, environment)
+        stored(ModelResponse([]))  # These build their schemas on first use.
+        specs()
 
     async def run(self, turn: Turn) -> Outcome:
         task = turn.assignment

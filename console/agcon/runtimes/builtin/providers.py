@@ -8,6 +8,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
 from agcon.model.errors import SettingsError
+from agcon.model.loading import loading
 from agcon.runtimes.builtin.connection import PatientClient
 from agcon.runtimes.builtin.settings import BuiltinSettings
 from agcon.runtimes.endpoints import Endpoint
@@ -18,7 +19,7 @@ _importing = threading.Lock()  # Two threads that enter an SDK's import cycles c
 
 def model_for(endpoint: Endpoint) -> Model:
     """The SDKs' own retries are off, so that each request is counted, capped and shown."""
-    with _importing:
+    with _importing, loading():
         return _model(endpoint)
 
 

@@ -26,6 +26,7 @@ NOTICE = (
 class _Worker(WorkerRuntime):
     engine = "agcon.runtimes.demo.engine:DemoEngine"
     engine_environment = BuiltinRuntime.engine_environment
+    engine_indexes = BuiltinRuntime.engine_indexes
 
 
 class DemoRuntime(Runtime):

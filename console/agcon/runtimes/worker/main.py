@@ -1,7 +1,6 @@
-"""The worker process: `python -m agcon.runtimes.worker.main MODULE:ENGINE`."""
+"""The worker process: `python -m agcon.runtimes.worker.main MODULE:ENGINE [PACKAGE...]`."""
 
 import asyncio
-import gc
 import os
 import pkgutil
 import sys
@@ -15,17 +14,16 @@ from agcon.model.base import AgentId, EntryId, Environment
 from agcon.model.entries import Entry
 from agcon.model.events import RuntimeEvent
 from agcon.model.inbox import Decision
+from agcon.model.loading import loading
 from agcon.model.values import Channel, Message, ToolResult
 from agcon.runtimes.interface import Ask, Assignment, Outcome, Turn
 from agcon.runtimes.secrets import known
 from agcon.runtimes.transport.jsonrpc import LINE_BYTES, Peer
-from agcon.runtimes.worker import wire
+from agcon.runtimes.worker import indexes, wire
 
 PULSE_SECONDS = 0.25
 THREADS = 64
 """Python's default follows the cores, so a few slow searches would hold up every conversation."""
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
-"""Importing an SDK makes many objects and little garbage. This halves the time spent looking."""
 
 
 class Engine(Protocol):
@@ -53,6 +51,9 @@ class RemoteTurn:
         self, block: EntryId, channel: Channel, text: str, model_call: EntryId | None = None
     ) -> None:
         self._note(wire.Write(block=block, channel=channel, text=text, model_call=model_call))
+
+    def moved_to(self, member: AgentId) -> None:
+        self._note(wire.Moved(member=member))
 
     def pulse(self) -> None:
         if time.monotonic() - self._pulsed_at > PULSE_SECONDS:
@@ -139,12 +140,14 @@ async def _serve(engine_name: str) -> None:
         lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), outgoing
     )
     writer = asyncio.StreamWriter(transport, protocol, None, loop)
-    await Worker(pkgutil.resolve_name(engine_name)(), reader, writer).peer.serve()
+    with loading():
+        engine = pkgutil.resolve_name(engine_name)()
+    await Worker(engine, reader, writer).peer.serve()
     # The host is gone, so nothing more can be recorded. No clean-up may run: it would end
     # commands half-way, and whether they go on is for the operator to say.
     os._exit(0)
 
 
 if __name__ == "__main__":
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    indexes.defer(sys.argv[2:])
     asyncio.run(_serve(sys.argv[1]))

@@ -31,6 +31,8 @@ class WorkerRuntime(Runtime):
     engine: ClassVar[str]
     """`module:name` of a class with `run` and `warm` like a `Runtime`'s. Only workers import it."""
     engine_environment: ClassVar[Environment] = {}
+    engine_indexes: ClassVar[tuple[str, ...]] = ()
+    """Packages of re-exports, of which the worker imports only the names that it uses."""
 
     def __init__(self) -> None:
         self._workers: dict[frozenset[tuple[str, str]], Child] = {}
@@ -82,8 +84,9 @@ class WorkerRuntime(Runtime):
             if worker:
                 await worker.close()
             own = {k: v for k, v in os.environ.items() if _INTERPRETER.fullmatch(k)}
+            program = [sys.executable, "-P", "-m", "agcon.runtimes.worker.main"]
             worker = self._workers[key] = await Child.spawn(
-                [sys.executable, "-P", "-m", "agcon.runtimes.worker.main", self.engine],
+                [*program, self.engine, *self.engine_indexes],
                 cwd="/",
                 environment=own | network | self.engine_environment,
                 on_request=self._answer,
@@ -109,6 +112,8 @@ def pass_on(turn: Turn, note: wire.Note | wire.Query) -> None:
             turn.report(*events)
         case wire.Write():
             turn.write(note.block, note.channel, note.text, note.model_call)
+        case wire.Moved():
+            turn.moved_to(note.member)
         case wire.Pulse():
             turn.pulse()
 

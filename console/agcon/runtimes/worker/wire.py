@@ -25,6 +25,11 @@ class Write(Frozen):
     model_call: EntryId | None
 
 
+class Moved(Frozen):
+    method: Literal["moved"] = "moved"
+    member: AgentId
+
+
 class Pulse(Frozen):
     method: Literal["pulse"] = "pulse"
 
@@ -67,7 +72,7 @@ class Delegate(Frozen):
     task: str
 
 
-Note = Report | Write | Pulse
+Note = Report | Write | Moved | Pulse
 Query = Record | History | TakeMessages | BeginModelCall | Consult | RunTool | Delegate
 
 
