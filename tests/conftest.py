@@ -1,18 +1,41 @@
+import gc
 import os
+from collections import Counter
 
 import pytest
 
-from agcon.home import Home
+from agcon.runtimes.builtin import BuiltinRuntime
+from agcon.runtimes.worker import indexes
 from tests.support.model_server import ModelServer
-from tests.support.rig import Rig, end_host
+from tests.support.rig import Rig, home_shared_by
 
 KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "TMPDIR", "PYTEST_CURRENT_TEST", "LD_LIBRARY_PATH")
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+shared_home = home_shared_by("module")
 
 
 def pytest_configure(config):
     config.addinivalue_line(
         "markers", "shared_host: `agcon` uses one home for the whole module, to start fewer hosts"
     )
+    config.option.loadscopereorder = False  # xdist would put many quick tests before few slow ones.
+    indexes.defer(BuiltinRuntime.engine_indexes)  # The engine's tests import as its worker does.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Slow files go first, so that workers end together. A folder may share a host: not split."""
+    if not hasattr(config, "workerinput"):
+        return
+    hosted = [item.path for item in items if {"agcon", "stage"} & {*item.fixturenames}]
+    files, folders = Counter(hosted), Counter(path.parent for path in hosted)
+    items.sort(key=lambda i: (-folders[i.path.parent], i.path.parent, -files[i.path], i.path))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would search every module that any test imports.
 
 
 @pytest.fixture(autouse=True)
@@ -31,13 +54,6 @@ def model():
     server = ModelServer()
     yield server
     server.close()
-
-
-@pytest.fixture(scope="module")
-def shared_home(tmp_path_factory):
-    home = Home.under(tmp_path_factory.mktemp("home"))
-    yield home
-    end_host(home)
 
 
 @pytest.fixture

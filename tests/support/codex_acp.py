@@ -8,47 +8,17 @@ It asks before `shell` and `patch`. Mark the test `outside`.
 
 import shutil
 
+from tests.runtimes.codex import scripting
 from tests.support.model_server import Call, call
 
-# Everything that would reach beyond the scripted model is switched off.
-_CONFIG = """\
-model = "gpt-5.5"
-model_provider = "scripted"
-approval_policy = "untrusted"
-sandbox_mode = "danger-full-access"
-cli_auth_credentials_store = "file"
-check_for_update_on_startup = false
-web_search = "disabled"
-analytics = {{ enabled = false }}
-feedback = {{ enabled = false }}
-otel = {{ exporter = "none", trace_exporter = "none", metrics_exporter = "none" }}
-
-[features]
-plugins = false
-remote_plugin = false
-apps = false
-api_key_model_discovery = false
-daemon_auto_start = false
-shell_snapshot = false
-unbounded_connection_retries = false
-
-[model_providers.scripted]
-name = "scripted"
-base_url = "{url}"
-wire_api = "responses"
-request_max_retries = 0
-stream_max_retries = 0
-"""
+_ASKING = 'approval_policy = "untrusted"\nsandbox_mode = "danger-full-access"'
 
 
 def agent(folder, model, **keys):
     """An `[agents.ID]` table for `Rig.configure`. Codex keeps its own files under `folder`."""
     program = shutil.which("codex-acp")
     assert program, "codex-acp is not on PATH: npm install -g @zed-industries/codex-acp@0.16.0"
-    home = folder / "codex"
-    home.mkdir(exist_ok=True)
-    (home / "config.toml").write_text(_CONFIG.format(url=model.url))
-    environment = {"CODEX_HOME": str(home), "HOME": str(home)}
+    environment = scripting.home(folder, model, _ASKING, 'wire_api = "responses"', name="gpt-5.5")
     return {"runtime": "acp", "command": [program], "env": environment, **keys}
 
 

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import psutil
+import pytest
 
 from agcon.cli.main import run
 from agcon.home import Home
@@ -105,6 +106,19 @@ class Rig:
     def host(self):
         return psutil.Process(self("host", "status")["pid"])
 
+    def workers(self):
+        """The host's other children come and go: git, sandbox trials, declared commands."""
+        found = []
+        for child in self.host().children():
+            with contextlib.suppress(psutil.Error):
+                if "agcon.runtimes.worker.main" in child.cmdline():
+                    found.append(child)
+        return found
+
+    def worker(self):
+        (worker,) = self.workers()
+        return worker
+
     def kill_host(self):
         host = self.host()
         family = [host, *host.children()]
@@ -112,8 +126,10 @@ class Rig:
         until(lambda: not any(map(is_alive, family)))
 
     def kill_worker(self):
-        (worker,) = self.host().children()
+        """Return once it is dead, so that it does nothing more."""
+        worker = self.worker()
         worker.kill()
+        until(lambda: not is_alive(worker))
 
     def host_log(self):
         return self.home.host_log.read_text() if self.home.host_log.exists() else ""
@@ -133,6 +149,18 @@ class Rig:
         if self.home.socket.exists():
             self.cli("host", "stop", "--force")
         end_host(self.home)
+
+
+def home_shared_by(scope):
+    """The `shared_home` fixture. Each worker has its own, for a "module" or a "package"."""
+
+    @pytest.fixture(scope=scope)
+    def shared_home(tmp_path_factory):
+        home = Home.under(tmp_path_factory.mktemp("home"))
+        yield home
+        end_host(home)
+
+    return shared_home
 
 
 def end_host(home):

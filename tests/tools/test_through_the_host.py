@@ -101,9 +101,7 @@ def test_a_call_keeps_its_result_when_the_worker_dies_under_it(agcon, model, con
     started = agcon("run", "go", "--detach")["id"]
     until(lambda: effects(agcon))
 
-    for child in agcon.host().children():
-        if "agcon.runtimes.worker.main" in child.cmdline():
-            child.kill()
+    agcon.kill_worker()
     (agcon.workspace / "go").touch()
     lost = agcon("wait", started, status=3)
 

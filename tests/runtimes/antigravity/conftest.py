@@ -1,16 +1,9 @@
 import pytest
 
-from agcon.home import Home
 from tests.runtimes.antigravity import script
-from tests.support.rig import end_host
+from tests.support.rig import home_shared_by
 
-
-@pytest.fixture(scope="package")
-def shared_home(tmp_path_factory):
-    """One host for all these modules, since each new host imports the SDK again."""
-    home = Home.under(tmp_path_factory.mktemp("home"))
-    yield home
-    end_host(home)
+shared_home = home_shared_by("package")  # Each new host would import the SDK again.
 
 
 @pytest.fixture

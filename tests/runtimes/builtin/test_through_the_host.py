@@ -25,7 +25,7 @@ def test_each_caller_uses_its_own_key_and_the_worker_holds_none(agcon, model, mo
         agcon("run", "go")
 
     assert [h["Authorization"] for h in model.headers] == ["Bearer first-key", "Bearer second-key"]
-    (worker,) = agcon.host().children()
+    worker = agcon.worker()
     assert "MY_KEY" not in worker.environ()
 
 
@@ -91,7 +91,7 @@ def test_stop_closes_a_stream_that_hangs(agcon, model):
     model.script(Reply("So far", gate := Gate()))
     started = agcon("run", "go", "--detach")
     until(gate.reached.is_set)
-    (worker,) = agcon.host().children()
+    worker = agcon.worker()
 
     agcon.cli("stop", started["id"])
 

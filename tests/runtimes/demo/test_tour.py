@@ -40,7 +40,7 @@ def changes_in(agcon, summary):
 def test_the_whole_tour(agcon, model):
     model.script(Reply("Hello."))
     real = agcon("run", "a real conversation")
-    (real_worker,) = agcon.host().children()
+    real_worker = agcon.worker()
 
     count = agcon("run", "--agent", "demo", DEMO_PROMPT, status=3)
     workspace = workspace_of(agcon, count)
@@ -57,7 +57,7 @@ def test_the_whole_tour(agcon, model):
     budget = agcon.answer(handoff, "accept", status=3)
     assert stop_of(agcon, budget) == ("budget", guide.BUDGET)
     assert budget["agent"] == "demo-recovery"
-    (demo_worker,) = set(agcon.host().children()) - {real_worker}
+    (demo_worker,) = set(agcon.workers()) - {real_worker}
 
     death = agcon.answer(budget, "raise", "--model-calls", 20, status=3)
     assert stop_of(agcon, death) == ("unknown_outcome", guide.UNKNOWN_OUTCOME)

@@ -2,8 +2,7 @@ import textwrap
 
 import pytest
 
-from agcon.home import Home
-from tests.support.rig import end_host
+from tests.support.rig import home_shared_by
 
 PRELUDE = """
 import asyncio, os, subprocess, sys, time
@@ -58,12 +57,7 @@ class Project:
         return file.read_text().split() if file.exists() else []
 
 
-@pytest.fixture(scope="package")
-def shared_home(tmp_path_factory):
-    """One host for all these modules, since each new host imports the SDK again."""
-    home = Home.under(tmp_path_factory.mktemp("home"))
-    yield home
-    end_host(home)
+shared_home = home_shared_by("package")  # Each new host would import the SDK again.
 
 
 @pytest.fixture
