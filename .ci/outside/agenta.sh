@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Installs the pinned SDK into an environment of its own under DIR, which has no agcon in it,
+# and leaves the launcher DIR/bin/python-agenta.
+set -euo pipefail
+
+mkdir -p "${1:?usage: agenta.sh DIR}/bin"
+dir=$(cd "$1" && pwd)
+environment=$dir/agenta
+
+[ -x "$environment/bin/python" ] || uv venv --quiet --clear --no-project --python ">=3.11,<3.14" "$environment"
+uv pip install --quiet --compile-bytecode --python "$environment/bin/python" "agenta==0.125.1" uvicorn
+
+# Not a link: Python finds its environment from the path that it was started by.
+printf '#!/bin/sh\nexec "%s" "$@"\n' "$environment/bin/python" >"$dir/bin/python-agenta"
+chmod +x "$dir/bin/python-agenta"
