@@ -1,0 +1,78 @@
+"""The keys of an `ax` agent."""
+
+import json
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import field_validator, model_validator
+
+from agcon.model.agents import Agent
+from agcon.model.base import Environment, JsonObject
+from agcon.runtimes.secrets.sources import path_of
+from agcon.runtimes.transport.http import ServerSettings
+
+Generation = Literal["conversations", "tasks"]
+
+_ONLY_FOR: dict[str, Generation] = {
+    "harness": "conversations",
+    "harness_config": "conversations",
+    "event_log": "conversations",
+    "atespace": "tasks",
+}
+
+
+class AxSettings(ServerSettings):
+    generation: Generation = "conversations"
+    harness: str = ""
+    harness_config: JsonObject | None = None
+    event_log: str | None = None
+    atespace: str = "default"
+
+    @classmethod
+    def of(cls, agent: Agent) -> Self:
+        return cls.model_validate(agent.settings)
+
+    @property
+    def is_encrypted(self) -> bool:
+        return urlsplit(self.url).scheme == "https"
+
+    @property
+    def target(self) -> str:
+        """With its resolver named, so that a host called `unix` is still a host."""
+        parts = urlsplit(self.url)
+        port = "" if parts.port else ":443" if self.is_encrypted else ":80"
+        return f"dns:///{parts.netloc.rstrip(':')}{port}"
+
+    def log_path(self, environment: Environment) -> Path | None:
+        return path_of(self.event_log, environment) if self.event_log else None
+
+    @field_validator("url")
+    @classmethod
+    def _a_server(cls, url: str) -> str:
+        if urlsplit(url).path.strip("/"):
+            raise ValueError("gRPC takes no path. Give http://HOST:PORT, or https:// for TLS")
+        return url.rstrip("/")
+
+    @field_validator("event_log")
+    @classmethod
+    def _a_file(cls, path: str) -> str:
+        if not path.startswith(("/", "~/")) or "\0" in path:
+            raise ValueError("give the full path of a SQLite file on the host's machine")
+        return path
+
+    @field_validator("harness_config")
+    @classmethod
+    def _json(cls, config: JsonObject) -> JsonObject:
+        try:
+            json.dumps(config, allow_nan=False)
+        except ValueError:
+            raise ValueError("it is sent as JSON, which has no nan or inf") from None
+        return config
+
+    @model_validator(mode="after")
+    def _keys_that_apply(self) -> Self:
+        for key, generation in _ONLY_FOR.items():
+            if key in self.model_fields_set and generation != self.generation:
+                raise ValueError(f'{key} needs generation = "{generation}"')
+        return self
