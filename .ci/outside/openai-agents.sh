@@ -8,7 +8,8 @@ dir=$(cd "$1" && pwd)
 environment=$dir/openai-agents
 
 [ -x "$environment/bin/python" ] || uv venv --quiet --clear --no-project --python ">=3.11" "$environment"
-uv pip install --quiet --compile-bytecode --python "$environment/bin/python" "openai-agents==0.28.0"
+uv pip install --quiet --python "$environment/bin/python" "openai-agents==0.28.0"
+"$environment/bin/python" -c "import agents" # Compiles what the tests import, and no more.
 
 # Not a link: Python finds its environment from the path that it was started by.
 printf '#!/bin/sh\nexec "%s" "$@"\n' "$environment/bin/python" >"$dir/bin/python-openai-agents"
