@@ -5,6 +5,7 @@ import contextlib
 import random
 import sys
 import time
+from argparse import Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
@@ -38,6 +39,11 @@ def chosen_host() -> Remote | None:
     if (name := target.get().host) == EVERY_HOST:
         raise UsageError(f"--host {EVERY_HOST} is for `ls` and `inbox`. Name one host here.")
     return find_host(Home.locate(), name)
+
+
+def require_local(args: Namespace, command: str) -> None:
+    if args.host != LOCAL:
+        raise UsageError(f"`{command}` acts on this machine, so it takes no --host. Run it there.")
 
 
 async def connect(*, start: bool = True, on_push: OnPush | None = None) -> Client:

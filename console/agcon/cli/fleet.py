@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from agcon.cli.connection import call
+from agcon.cli.target import Target, target
 from agcon.home import Home
 from agcon.model.errors import AgconError, HostUnreachableError
 from agcon.model.hosts import EVERY_HOST, LOCAL, Remote
@@ -26,6 +27,7 @@ async def list_over_hosts(
 
     async def ask(remote: Remote | None) -> Sequence[Summary] | None:
         name = remote.name if remote else LOCAL
+        target.set(Target(name))  # For this task alone.
         try:
             async with await Client.connect(host=remote) as client:
                 found = (await client.call(query)).conversations

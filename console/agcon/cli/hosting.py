@@ -6,39 +6,43 @@ import os
 from argparse import Namespace
 from typing import Literal, NoReturn
 
-from agcon.cli.connection import call
+from agcon.cli.connection import call, chosen_host, connect, require_local
+from agcon.cli.doctor import doctor as doctor
 from agcon.cli.printing import age, print_json
 from agcon.home import Home
-from agcon.model.errors import AgconError
+from agcon.model.errors import ConnectionLostError, HostNotRunningError, SettingsError, UsageError
+from agcon.model.hosts import ListenerKeys
+from agcon.model.tables import checked
 from agcon.model.text import counted, inert, one_line
 from agcon.protocol import commands as c
-from agcon.protocol.client import Client, ConnectionLostError, HostNotRunningError
+from agcon.protocol.hosting import CheckHost, HostLog, ReadHostLog
 from agcon.protocol.launch import host_command
 
 
 async def status(args: Namespace) -> int:
-    async with await Client.connect(start=False) as client:
-        host = await client.call(c.Status())
+    async with await connect(start=False) as client:
+        host, checkup = await client.call(c.Status()), await client.call(CheckHost())
     if args.json:
-        print_json(host)
-    else:
-        print(
-            f"agcon {host.version}, pid {host.pid}, up {age(host.started_at)}, "
-            f"{counted(host.running, 'execution')} in progress{', draining' * host.draining}"
-        )
-        print(f"data: {host.data_dir}\nsocket: {host.socket}")
-        if host.otlp_problem:
-            print(f"otlp: {one_line(host.otlp_problem, 500)}")
+        print_json(dict(host) | {"listening": checkup.listening, "role": client.welcome.role})
+        return 0
+    lines = [
+        f"agcon {host.version}, pid {host.pid}, up {age(host.started_at)}, "
+        f"{counted(host.running, 'execution')} in progress{', draining' * host.draining}",
+        f"data: {host.data_dir}",
+        f"socket: {host.socket}",
+        *(f"{one.check}: {one.detail}" for one in checkup.checks),
+        *([f"otlp: {host.otlp_problem}"] if host.otlp_problem else []),
+    ]
+    print("\n".join(one_line(line, 2_000) for line in lines))
     return 0
 
 
-def logs(args: Namespace) -> int:
-    path = Home.locate().host_log
-    text = path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+async def logs(args: Namespace) -> int:
+    log = await call(ReadHostLog()) if chosen_host() else HostLog.read(Home.locate().host_log)
     if args.json:
-        print_json({"path": str(path), "lines": text.splitlines()})
+        print_json({"path": log.path, "lines": log.text.splitlines()})
     else:
-        print(inert(text), end="")
+        print(inert(log.text), end="")
     return 0
 
 
@@ -46,16 +50,19 @@ async def stop(args: Namespace) -> int:
     mode: Literal["idle", "drain", "force"] = (
         "force" if args.force else "drain" if args.drain else "idle"
     )
-    home, pid = Home.locate(), None
+    remote, pid = chosen_host(), None
     try:
-        async with await Client.connect(home, start=False) as client:
+        async with await connect(start=False) as client:
             pid = client.welcome.pid
             await client.call(c.Shutdown(mode=mode))
-            await client.lost()
-    except (HostNotRunningError, ConnectionLostError):
+            raise await client.lost()
+    except HostNotRunningError:
         pass
-    if pid is not None:
-        await _until_gone(home, pid)
+    except ConnectionLostError as error:
+        if remote and not error.on_purpose:  # It may be only the link that ended.
+            raise
+    if pid is not None and not remote:
+        await _until_gone(Home.locate(), pid)
     if args.json:
         print_json({"stopped": pid is not None, "pid": pid})
     else:
@@ -64,28 +71,13 @@ async def stop(args: Namespace) -> int:
 
 
 def serve(args: Namespace) -> NoReturn:
-    command = host_command(Home.locate())
-    os.execv(command[0], command)
-
-
-async def doctor(args: Namespace) -> int:
-    checks: list[tuple[str, bool, str]] = []
+    require_local(args, "host serve")
     try:
-        host = await call(c.Status())
-        checks.append(
-            ("host", True, f"pid {host.pid}, log format {host.log_format}, {host.data_dir}")
-        )
-        listed = await call(c.ListAgents())
-        checks.append(("settings", True, listed.settings_file))
-        checks += [(f"agent {a.id}", a.ready, a.problem or a.runtime) for a in listed.agents]
-    except AgconError as error:
-        checks.append(("settings" if checks else "host", False, str(error)))
-    if args.json:
-        print_json([{"check": name, "ok": ok, "detail": detail} for name, ok, detail in checks])
-    else:
-        for name, ok, detail in checks:
-            print(f"{'ok  ' if ok else 'FAIL'}  {name}: {one_line(detail, 2_000)}")
-    return 0 if all(ok for _, ok, _ in checks) else 1
+        flags = checked(ListenerKeys, {key: vars(args)[key] for key in ListenerKeys.model_fields})
+    except SettingsError as error:
+        raise UsageError(f"--{error}") from None
+    command = [*host_command(Home.locate()), flags.model_dump_json(exclude_defaults=True)]
+    os.execv(command[0], command)
 
 
 async def _until_gone(home: Home, pid: int) -> None:

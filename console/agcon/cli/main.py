@@ -14,6 +14,7 @@ from agcon.cli.leaving import DetachedError, LeftError
 from agcon.cli.parser import build
 from agcon.cli.target import Target, target
 from agcon.model.errors import AgconError
+from agcon.model.loading import loading
 from agcon.model.text import one_line, well_formed
 
 BROKEN_PIPE = 141
@@ -40,7 +41,9 @@ def _handle(argv: Sequence[str]) -> int:
     try:
         arguments = build().parse_args(argv)
         target.set(Target(arguments.host))
-        status = pkgutil.resolve_name(f"agcon.cli.{arguments.handler}")(arguments)
+        with loading():
+            handler = pkgutil.resolve_name(f"agcon.cli.{arguments.handler}")
+        status = handler(arguments)
         if inspect.iscoroutine(status):
             status = asyncio.run(status)
     except AgconError as error:

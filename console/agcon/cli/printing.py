@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_jsonable_python
 
+from agcon.cli.target import host_flag
 from agcon.model.inbox import Item
 from agcon.model.summary import Summary
 from agcon.model.text import duration, in_full, inert, one_line
@@ -68,7 +69,7 @@ def item_in_words(item: Item) -> str:
         lines.append(in_full(item.diff.rstrip("\n")))
     if item.retry_at:
         lines.append(f"The limit resets in {duration(item.retry_at - time.time())}.")
-    lines.append(f"agcon answer {item.id} {'|'.join(item.actions)}")
+    lines.append(f"agcon answer {item.id} {'|'.join(item.actions)}{host_flag()}")
     return textwrap.indent("\n".join(lines), "  ").lstrip()
 
 

@@ -1,5 +1,6 @@
 """The host that `--host` chose, for as long as one command runs."""
 
+import shlex
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -12,3 +13,9 @@ class Target:
 
 
 target: ContextVar[Target] = ContextVar("target")
+
+
+def host_flag() -> str:
+    """What a command that we suggest has to end with, to reach the same host."""
+    chosen = target.get(None)
+    return f" --host {shlex.quote(chosen.host)}" if chosen and chosen.host != "local" else ""

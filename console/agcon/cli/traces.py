@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from agcon.cli.connection import call
+from agcon.cli.connection import call, connect
 from agcon.cli.printing import print_json, print_table
 from agcon.model.base import ConversationId, EntryId
 from agcon.model.otlp import otlp_request
 from agcon.model.spans import Span, waterfall
 from agcon.model.text import as_a_terminal_leaves_it, dollars, inert, one_line
-from agcon.protocol.client import Client
 from agcon.protocol.traces import ExportTrace, ReadSpan, ReadTrace, SpanDetail
 
 _HEADER = ("SPAN", "STATUS", "START", "TIME", "FIRST", "TOKENS", "COST", "WHAT")
@@ -38,7 +37,7 @@ async def export_otlp(args: Namespace) -> int:
     """One request on one line, as the OpenTelemetry Collector's file receiver reads it."""
     spans: dict[str, JsonValue] = {}
     cursor, more = 0, True
-    async with await Client.connect() as client:
+    async with await connect() as client:
         while more:
             query = ExportTrace(conversation=args.conversation, after=cursor, content=args.content)
             page = await client.call(query)
@@ -51,7 +50,7 @@ async def export_otlp(args: Namespace) -> int:
 async def _all_spans(conversation: ConversationId) -> list[Span]:
     spans: dict[EntryId, Span] = {}
     cursor, more = 0, True
-    async with await Client.connect() as client:
+    async with await connect() as client:
         while more:
             page = await client.call(ReadTrace(conversation=conversation, after=cursor))
             spans |= {span.id: span for span in page.spans}

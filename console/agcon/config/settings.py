@@ -13,6 +13,7 @@ from agcon.home import read_settings
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import AgentId, Environment, JsonObject
 from agcon.model.errors import NotFoundError, SettingsError, nearest, suggest
+from agcon.model.hosts import RemoteKeys
 from agcon.model.secrets import SecretSource
 from agcon.model.tables import checked, parse_toml, problem
 from agcon.runtimes.registry import Registry
@@ -33,6 +34,8 @@ class Settings:
     of_demo: frozenset[AgentId]
     secrets: Mapping[str, SecretSource]
     declared: Declarations
+    token_files: tuple[str, ...] = ()
+    """Those that let their reader operate this host or another."""
 
     def agent(self, wanted: AgentId | None) -> Agent:
         chosen = wanted or self.default_agent
@@ -71,6 +74,7 @@ class SettingsFile:
             raise SettingsError(f"{self.path}: {error}") from None
         default = keys.default_agent or (next(iter(own)) if len(own) == 1 else None)
         prices = DEMO_PRICES | keys.prices
+        tables: list[HostKeys | RemoteKeys] = [keys.host, *keys.hosts.values()]
         return Settings(
             self.path,
             agents,
@@ -81,6 +85,7 @@ class SettingsFile:
             frozenset(demo),
             keys.secrets,
             keys,
+            tuple(one.token_file for one in tables if one.token_file),
         )
 
     def keys(self) -> FileKeys:
@@ -175,3 +180,5 @@ def _require_support(
         raise problem((*key, "max_tool_rounds"), f"{runtime} cannot pause between tool rounds.")
     if keys.handoff_approval and not can.proposes_handoffs:
         raise problem((*key, "handoff_approval"), f"agents on {runtime} never propose a handoff.")
+    if can.hides_calls and keys.approval == "ask" and "approval" in keys.model_fields_set:
+        raise problem((*key, "approval"), f"{runtime} runs its tools unseen, so nothing would ask.")

@@ -1,4 +1,4 @@
-"""The host process: `python -m agcon.host.main CONFIG_DIR DATA_DIR [--detach]`."""
+"""The host process: `python -m agcon.host.main CONFIG_DIR DATA_DIR [--detach | FLAGS_AS_JSON]`."""
 
 import asyncio
 import contextlib
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from agcon.home import Home
 from agcon.model.errors import AgconError, ConflictError
+from agcon.model.loading import loading
 from agcon.protocol.launch import BUSY, READY
 
 LOG_BYTES = 5 * 2**20
@@ -28,10 +29,14 @@ def main(arguments: list[str]) -> int:
             _tell_launcher(BUSY)
             return 0
         _start_logging(home, detached=detached)
-        from agcon.host.server import serve  # Only the winner of the lock pays for these imports.
+        with loading():  # Only the winner of the lock pays for these imports.
+            from agcon.host.server import serve
+            from agcon.model.hosts import ListenerKeys
 
+        given = "{}" if detached else "".join(arguments[2:]) or "{}"
+        flags = ListenerKeys.model_validate_json(given)
         on_ready = (lambda: _tell_launcher(READY)) if detached else (lambda: None)
-        asyncio.run(serve(home, on_ready, exits_when_idle=detached))
+        asyncio.run(serve(home, flags, on_ready, on_demand=detached))
     except (AgconError, OSError) as error:
         print(f"agcon: {error}", file=sys.stderr)
         if detached:

@@ -2,15 +2,22 @@
 
 import contextlib
 import logging
+from pathlib import Path
 
 from agcon.home import Home
 from agcon.host.roster import Binding, Roster
 from agcon.model.base import Environment
 from agcon.model.errors import AgconError
+from agcon.model.hosts import TOKEN_VARIABLE
 from agcon.runtimes.endpoints import PROVIDERS
 from agcon.runtimes.secrets import keyring, known, sources
 
-TOKEN_VARIABLE = "AGCON_TOKEN"
+_listeners_files: set[Path] = set()
+
+
+def keep_private(*files: Path) -> None:
+    """The listener's tokens and key, which a flag may put anywhere."""
+    _listeners_files.update(files)
 
 
 def notice(roster: Roster, environment: Environment) -> None:
@@ -34,7 +41,8 @@ def private_paths(home: Home, binding: Binding) -> tuple[str, ...]:
     files = (source.file for source in binding.settings.secrets.values())
     secrets = [sources.path_of(file, binding.environment) for file in files if file]
     ours = (home.config_dir, home.settings, home.data_dir, home.socket.parent)
-    return tuple(map(str, (*ours, *secrets)))
+    tokens = [Path(file).expanduser() for file in binding.settings.token_files]
+    return tuple(map(str, (*ours, *secrets, *tokens, *sorted(_listeners_files))))
 
 
 def mask_the_log() -> None:
@@ -43,8 +51,10 @@ def mask_the_log() -> None:
 
 
 def _host_variables(roster: Roster) -> set[str]:
-    otlp = roster.file.keys().otlp
-    return {TOKEN_VARIABLE, *([otlp.headers_env] if otlp and otlp.headers_env else [])}
+    keys = roster.file.keys()
+    named = [host.token_env for host in keys.hosts.values()]
+    named += [keys.otlp.headers_env] if keys.otlp else []
+    return {TOKEN_VARIABLE, *filter(None, named)}
 
 
 class _Masking(logging.Formatter):

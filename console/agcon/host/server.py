@@ -1,4 +1,4 @@
-"""Listening on the home's socket, until the host is stopped, unneeded or unable to write."""
+"""Taking connections, until the host is stopped, unneeded or unable to write."""
 
 import asyncio
 import contextlib
@@ -11,17 +11,22 @@ from websockets.asyncio.server import ServerConnection, unix_serve
 from websockets.frames import CloseCode
 
 from agcon.home import Home
+from agcon.host.listener import Listener
+from agcon.host.premises import Premises
 from agcon.host.service import Service
-from agcon.host.session import Session
+from agcon.host.session import Pass, Peer, Session
+from agcon.model.hosts import ListenerKeys
 from agcon.protocol.frames import REQUEST_BYTES, STOPPED_ON_PURPOSE
-
-GOODBYE_SECONDS = 1
+from agcon.protocol.heartbeat import GOODBYE_SECONDS
 
 log = logging.getLogger(__name__)
 
 
-async def serve(home: Home, on_ready: Callable[[], None], *, exits_when_idle: bool) -> None:
+async def serve(
+    home: Home, flags: ListenerKeys, on_ready: Callable[[], None], *, on_demand: bool
+) -> None:
     """The caller holds the home's lock."""
+    premises = Premises(home, flags, on_demand=on_demand)
     service = Service(home)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, service.told_to_stop.set)
@@ -29,7 +34,7 @@ async def serve(home: Home, on_ready: Callable[[], None], *, exits_when_idle: bo
     writing = asyncio.create_task(service.journal.write_forever())
     try:
         await service.recover()
-        await _listen(service, writing, on_ready, exits_when_idle)
+        await _listen(service, premises, writing, on_ready, on_demand and not premises.port)
     finally:
         try:
             await service.wind_down()
@@ -39,13 +44,18 @@ async def serve(home: Home, on_ready: Callable[[], None], *, exits_when_idle: bo
 
 
 async def _listen(
-    service: Service, writing: asyncio.Task[None], on_ready: Callable[[], None], may_idle_out: bool
+    service: Service,
+    premises: Premises,
+    writing: asyncio.Task[None],
+    on_ready: Callable[[], None],
+    may_idle_out: bool,
 ) -> None:
     path = service.home.socket
     sessions: set[Session] = set()
 
-    async def handle(socket: ServerConnection) -> None:
-        sessions.add(session := Session(service, socket))
+    async def handle(socket: ServerConnection, pass_: Pass | None = None) -> None:
+        assert isinstance(socket, Peer)
+        sessions.add(session := Session(service, premises, socket, pass_))
         try:
             await session.serve()
         finally:
@@ -55,6 +65,7 @@ async def _listen(
     server = await unix_serve(
         handle,
         os.fspath(path),
+        create_connection=Peer,
         compression=None,
         max_size=REQUEST_BYTES,
         ping_interval=None,
@@ -62,6 +73,10 @@ async def _listen(
     )
     path.chmod(0o600)
     log.info("Listening on %s, pid %d", path, os.getpid())
+    listening = []
+    if port := premises.port:
+        listening.append(asyncio.create_task(Listener(port, server, handle).run()))
+        log.info("Open to holders of a token on %s", port.url)
     on_ready()
     stopped = asyncio.create_task(service.told_to_stop.wait())
     unneeded = asyncio.create_task(service.until_unneeded(exits_when_idle=may_idle_out))
@@ -76,7 +91,10 @@ async def _listen(
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(GOODBYE_SECONDS):
             await asyncio.gather(*(session.flush() for session in sessions))
-    await asyncio.gather(*(socket.close(code, reason) for socket in server.connections))
+    await asyncio.gather(*(session.hang_up(code, reason) for session in sessions))
+    for task in listening:
+        task.cancel()
+        await asyncio.wait([task])
     server.close()
     await server.wait_closed()
     log.info("Stopping")

@@ -5,27 +5,36 @@ import contextlib
 import logging
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
 
 from pydantic import TypeAdapter, ValidationError
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
-from agcon.host.journal import Caller
+from agcon.host.journal import Caller, Live
+from agcon.host.premises import Premises
 from agcon.host.service import Service
 from agcon.model.base import ConversationId, Frozen
-from agcon.model.errors import AgconError, UsageError
+from agcon.model.errors import AgconError, ForbiddenError, UsageError
+from agcon.model.hosts import HEARTBEAT_SECONDS, Role
 from agcon.protocol import commands as c
 from agcon.protocol import frames, results
 from agcon.protocol.elsewhere import ListElsewhere
 from agcon.protocol.files import FileQuery, ReadOutput, SearchOutput
+from agcon.protocol.folders import FindInFolder
+from agcon.protocol.heartbeat import Heeding
+from agcon.protocol.hosting import HostingCommand
+from agcon.protocol.rights import may_watch
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.tasks import TaskCommand
+from agcon.protocol.tokens import Token
 from agcon.protocol.traces import TraceQuery
 from agcon.runtimes.secrets import known
 from agcon.store import log as event_log
 
-BACKLOG_BYTES = 256 * 2**20
+BACKLOG_BYTES = 64 * 2**20
 MOST_REQUESTS = 256
 CATCH_UP_RECORDS = 500
 HELLO_SECONDS = 30
@@ -35,9 +44,24 @@ _COMMAND: TypeAdapter[c.Command] = TypeAdapter(c.Command)
 log = logging.getLogger(__name__)
 
 
+class Peer(Heeding, ServerConnection):
+    pass
+
+
+@dataclass(frozen=True)
+class Pass:
+    """What let a client in over TCP. On the Unix socket, being the host's user is enough."""
+
+    token: Token
+    still_holds: Callable[[], bool]
+
+
 class Session:
-    def __init__(self, service: Service, socket: ServerConnection) -> None:
-        self._service, self._socket = service, socket
+    def __init__(
+        self, service: Service, premises: Premises, socket: Peer, pass_: Pass | None
+    ) -> None:
+        self._service, self._premises, self._socket, self._pass = service, premises, socket, pass_
+        self._role: Role = "watch"
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._backlog = 0
         self._following: dict[ConversationId, Callable[[frames.Appended], None]] = {}
@@ -51,7 +75,7 @@ class Session:
         except* ConnectionClosed:
             pass
         except* (ValidationError, TimeoutError):
-            await self._socket.close(CloseCode.PROTOCOL_ERROR, "That is not an agcon frame.")
+            await self._socket.hang_up(CloseCode.PROTOCOL_ERROR, "That is not an agcon frame.")
         finally:
             self._service.clients -= 1
             self._service.used()
@@ -61,30 +85,57 @@ class Session:
 
     def push(self, frame: Frozen) -> None:
         """Queue a frame. A client that falls too far behind is dropped, and catches up later."""
-        if self._backlog > BACKLOG_BYTES:
-            self._socket.transport.abort()
-            return
-        data = frame.model_dump_json().encode()
-        self._backlog += len(data)
-        self._outbox.put_nowait(data)
+        if self._has_room():
+            data = frame.model_dump_json().encode()
+            self._backlog += len(data)
+            self._outbox.put_nowait(data)
 
     async def flush(self) -> None:
         await self._outbox.join()
 
+    async def hang_up(self, code: int, reason: str) -> None:
+        await self._socket.hang_up(code, reason)
+
+    def _has_room(self) -> bool:
+        if self._backlog > BACKLOG_BYTES:
+            self._socket.transport.abort()
+        return self._backlog <= BACKLOG_BYTES
+
     async def _converse(self) -> None:
         async with asyncio.timeout(HELLO_SECONDS):
-            hello = frames.Hello.model_validate_json(await self._socket.recv())
-        await self._socket.send(self._service.welcome.model_dump_json())
-        if hello.protocol != frames.PROTOCOL:
-            return
-        environment = dict(os.environ) if hello.environment is None else hello.environment
-        caller = Caller(hello.operator, environment)
+            if (hello := await self._greet()) is None:
+                return
+        if self._pass:
+            caller = Caller(self._pass.token.name, dict(os.environ))
+        else:
+            environment = dict(os.environ) if hello.environment is None else hello.environment
+            caller = Caller(hello.operator, environment)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._send_forever())
+            tasks.create_task(self._until_gone(hello.heartbeat_s))
             while True:
                 request = frames.Envelope.model_validate_json(await self._socket.recv())
                 await self._room.acquire()
                 tasks.create_task(self._reply(request, caller))
+
+    async def _greet(self) -> frames.Hello | None:
+        """None if no version suits both. The welcome then tells the client which would."""
+        text = await self._socket.recv()
+        agreed = frames.Greeting.model_validate_json(text).agreed()
+        hello = frames.Hello.model_validate_json(text) if agreed else None
+        if hello and not hello.watch_only:
+            self._role = self._pass.token.role if self._pass else "operate"
+        terms = {"protocol": agreed or frames.PROTOCOL, "oldest_protocol": frames.OLDEST_PROTOCOL}
+        welcome = self._service.welcome.model_copy(update=terms | {"role": self._role})
+        await self._socket.send(welcome.model_dump_json())
+        return hello
+
+    async def _until_gone(self, heartbeat: float | None) -> NoReturn:
+        """Reading would not notice while the client has as many requests open as it may."""
+        if heartbeat or self._pass:
+            await self._socket.beat(heartbeat or HEARTBEAT_SECONDS)
+        await self._socket.wait_closed()
+        raise ConnectionClosed(None, None)
 
     async def _send_forever(self) -> None:
         while True:
@@ -95,7 +146,9 @@ class Session:
 
     async def _reply(self, request: frames.Envelope, caller: Caller) -> None:
         try:
-            result = await self._carry_out(_parsed(request), caller, request.request_id)
+            self._require_right(command := _parsed(request))
+            command = await self._service.in_full(command)
+            result = await self._carry_out(command, caller, request.request_id)
             self.push(frames.Reply(id=request.id, result=result))
         except Exception as error:
             if not isinstance(error, AgconError):
@@ -106,6 +159,16 @@ class Session:
         finally:
             self._room.release()
 
+    def _require_right(self, command: c.Command) -> None:
+        if self._pass and not self._pass.still_holds():
+            raise ForbiddenError("The token was revoked or changed.")
+        if self._role != "operate" and not may_watch(command):
+            by_token = self._pass and self._pass.token.role == "watch"
+            who = (
+                f"The token '{self._pass.token.name}'" if self._pass and by_token else "This client"
+            )
+            raise ForbiddenError(f"{who} may only watch, so the host refused `{command.type}`.")
+
     async def _carry_out(self, command: c.Command, caller: Caller, request: str | None) -> Frozen:
         service = self._service
         if isinstance(command, c.Change):
@@ -115,11 +178,15 @@ class Session:
             return await service.keeper.answer(command, caller)
         if isinstance(command, TaskCommand):
             return await service.tasks(command, caller)
+        if isinstance(command, HostingCommand):
+            return await self._premises.answer(command)
         if isinstance(command, TraceQuery):
             live = await service.journal.load(command.conversation, caller)
             return await service.traces.answer(live, command)
-        if isinstance(command, FileQuery | ReadOutput | SearchOutput | c.Follow):
+        if isinstance(command, FileQuery | FindInFolder | ReadOutput | SearchOutput | c.Follow):
             service.notice(caller.environment)
+        if isinstance(command, FindInFolder):
+            return await service.workspaces.find_in_folder(command)
         if isinstance(command, FileQuery):
             live = await service.journal.load(command.conversation, caller)
             return await service.workspaces.answer(live, command)
@@ -153,27 +220,45 @@ class Session:
         service, conversation = self._service, command.conversation
         live = await service.journal.load(conversation, caller)
         held: list[frames.Appended] = []
-        self._listen(conversation, held.append)
-        await service.elsewhere.mirrors.attend(live)
-        cursor = await service.queries.save_text(live)
-        after = cursor if command.after is None else command.after
-        while missed := await service.journal.reader.run(
-            event_log.records, conversation, after, cursor, CATCH_UP_RECORDS
-        ):
-            self.push(
-                frames.Appended(conversation=conversation, records=tuple(missed), stored=True)
-            )
-            await self.flush()
-            after = missed[-1].seq
+        held_bytes = 0
+
+        def hold(frame: frames.Appended) -> None:
+            nonlocal held_bytes
+            if self._has_room():
+                held.append(frame)
+                held_bytes += (size := len(frame.model_dump_json()))
+                self._backlog += size
+
+        self._listen(conversation, hold)
+        try:
+            cursor = await self._catch_up(live, command.after)
+        except AgconError:
+            self._unfollow(conversation)
+            raise
+        finally:
+            self._backlog -= held_bytes
         for frame in held:
             fresh = tuple(r for r in frame.records if not frame.stored or r.seq > cursor)
             if fresh:
                 self.push(frame.model_copy(update={"records": fresh}))
-        if self._following.get(conversation) == held.append:
+        if self._following.get(conversation) is hold:
             self._listen(conversation, self.push)
             if command.files:
                 self._leave_files[conversation] = service.workspaces.follow(live.state, self.push)
         return results.Cursor(seq=cursor)
+
+    async def _catch_up(self, live: Live, after: int | None) -> int:
+        service = self._service
+        await service.elsewhere.mirrors.attend(live)
+        cursor = await service.queries.save_text(live)
+        after = cursor if after is None else after
+        while missed := await service.journal.reader.run(
+            event_log.records, live.id, after, cursor, CATCH_UP_RECORDS
+        ):
+            self.push(frames.Appended(conversation=live.id, records=tuple(missed), stored=True))
+            await self.flush()
+            after = missed[-1].seq
+        return cursor
 
     def _listen(
         self, conversation: ConversationId, deliver: Callable[[frames.Appended], None]

@@ -105,11 +105,8 @@ class Client:
         return ConnectionLostError(reason or f"{_the_host(self.remote)} {fate}.")
 
     async def close(self) -> None:
-        try:
-            await self._socket.close()
-        finally:
-            self._socket.transport.abort()
-            await asyncio.wait([self._reading])
+        await self._socket.hang_up()
+        await asyncio.wait([self._reading])
 
     async def __aenter__(self) -> Self:
         return self

@@ -4,9 +4,7 @@ from typing import Any
 
 from websockets.asyncio.client import ClientConnection, connect
 
-from agcon.protocol.heartbeat import Heeding
-
-GOODBYE_SECONDS = 1
+from agcon.protocol.heartbeat import GOODBYE_SECONDS, Heeding
 
 
 class Socket(Heeding, ClientConnection):

@@ -5,8 +5,10 @@ import contextlib
 
 from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConcurrencyError, ConnectionClosed
+from websockets.frames import CloseCode
 
 MISSED_BEATS = 3
+GOODBYE_SECONDS = 1
 
 
 class Heeding(Connection):
@@ -32,6 +34,15 @@ class Heeding(Connection):
                         return
                 missed = 0 if self.received > before else missed + 1
             self.fell_silent = True
+            self.transport.abort()
+
+    async def hang_up(self, code: int = CloseCode.NORMAL_CLOSURE, reason: str = "") -> None:
+        """`close` by itself waits for ever on a peer that has stopped reading."""
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(GOODBYE_SECONDS):
+                    await self.close(code, reason)
+        finally:
             self.transport.abort()
 
     async def _show_life(self) -> None:

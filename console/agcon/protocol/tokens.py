@@ -18,10 +18,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast, get_args
 
+from agcon.home import Home
 from agcon.model.errors import ConflictError, NotFoundError, SettingsError, UsageError, suggest
 from agcon.model.hosts import Role
 
 BARE_NAME = "token"
+STRONG_CHARACTERS = 16
 LARGEST_FILE_BYTES = 2**20
 
 _NAME = re.compile(r"\w[\w.@-]{0,63}")
@@ -33,6 +35,11 @@ class Token:
     name: str
     role: Role
     digest: str = field(repr=False)
+    weak: bool = field(default=False, compare=False)
+
+
+def token_file(home: Home, named: str | None) -> Path:
+    return Path(named).expanduser() if named else home.tokens
 
 
 def is_token(text: str) -> bool:
@@ -127,7 +134,7 @@ def _parsed(line: str) -> Token | None:
     if not is_token(secret):
         raise ValueError("a token holds only printable ASCII")
     if not secret.startswith(_HASHED):
-        return Token(name, cast("Role", role), _digest(secret))
+        return Token(name, cast("Role", role), _digest(secret), len(secret) < STRONG_CHARACTERS)
     if not re.fullmatch(r"[0-9a-f]{64}", digest := secret.removeprefix(_HASHED).lower()):
         raise ValueError(f"expected 64 hex digits after {_HASHED}")
     return Token(name, cast("Role", role), digest)
