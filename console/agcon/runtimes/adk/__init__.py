@@ -1,12 +1,114 @@
-"""The `adk` runtime: an app served by `adk api_server`, VeADK's included."""
+"""The `adk` runtime: an app that `adk api_server` serves, VeADK's included."""
 
-from agcon.model.agents import Capabilities
-from agcon.runtimes.interface import Failed, Outcome, Runtime, RuntimeSettings, Turn
+import contextlib
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agcon.model.agents import Agent, Capabilities, Member, root_of
+from agcon.model.base import AgentId, Environment, JsonObject
+from agcon.model.errors import AgconError, SettingsError
+from agcon.model.usage import CAP_NAMES
+from agcon.runtimes.adk import tree, wire
+from agcon.runtimes.adk.api import Api
+from agcon.runtimes.adk.archive import Sessions
+from agcon.runtimes.adk.checkpoint import Checkpoint
+from agcon.runtimes.adk.past import past_of
+from agcon.runtimes.adk.run import Run
+from agcon.runtimes.adk.settings import AdkSettings, settings_of
+from agcon.runtimes.adk.shelf import Artifacts
+from agcon.runtimes.interface import Liveness, Outcome, Turn
+from agcon.runtimes.transport.http import ServerError, ServerRuntime
+
+TREE_SECONDS = 60
+"""How long a tree is taken to be current. Describing one makes the server list every toolset."""
 
 
-class AdkRuntime(Runtime):
-    settings = RuntimeSettings
-    capabilities = Capabilities()
+class _Seen(NamedTuple):
+    place: tuple[str, str]
+    at: float
+    tree: wire.Tree | None
+
+
+class AdkRuntime(ServerRuntime):
+    settings = AdkSettings
+    capabilities = Capabilities(
+        asks="some",
+        caps=frozenset(CAP_NAMES),
+        workspace="served",
+        lists_elsewhere=True,
+        resume_warning="A workflow that is not resumable starts again at its first agent.",
+        notice="A tool asks first only if the app's code says so.",
+    )
+
+    def __init__(self) -> None:
+        self._seen: dict[AgentId, _Seen] = {}
 
     async def run(self, turn: Turn) -> Outcome:
-        return Failed(message="The adk runtime is not built yet.")
+        job, keys = turn.assignment, settings_of(turn.assignment.agent)
+        user = Checkpoint.model_validate(job.checkpoint).user if job.checkpoint else keys.user
+        api = Api(self.server_of(turn), keys.app, user)
+        with contextlib.suppress(AgconError):  # The run's own requests say what is wrong.
+            await self._look(job.agent, api)
+        seen = self._last_seen(job.agent)
+        return await Run(turn, api, keys.model, seen.tree if seen else None).work()
+
+    async def probe(
+        self, agent: Agent, environment: Environment, checkpoint: JsonObject | None
+    ) -> Liveness:
+        """Only the session can tell what came of a request, and the run reads it."""
+        return "alive" if checkpoint and Checkpoint.model_validate(checkpoint).in_flight else "dead"
+
+    async def stop(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> None:
+        """Hanging up aborts a run. No route reaches one whose stream is already lost."""
+        if (saved := Checkpoint.model_validate(checkpoint)).warned:
+            api = Api(self.server(agent, environment), settings_of(agent).app, saved.user)
+            session = await api.session(saved.session)
+            if session and past_of(session, None).story.standing == "unknown":
+                raise AgconError("ADK has no way to stop a run that agcon is not connected to.")
+
+    async def survey(self, agent: Agent, environment: Environment) -> None:
+        keys = settings_of(agent)
+        try:
+            await self._look(agent, Api(self.server(agent, environment), keys.app, keys.user))
+        except ServerError as error:
+            raise SettingsError(f"Agent {agent.id}: {error}") from None
+
+    async def warm(self, agent: Agent, environment: Environment) -> None:
+        """The server imports an app when it is first asked about it."""
+        with contextlib.suppress(AgconError):
+            await self.survey(agent, environment)
+
+    def members(self, agent: Agent) -> Sequence[Member] | None:
+        if (seen := self._last_seen(agent)) is None:
+            return None
+        return tree.members(seen.tree, root_of(agent.id)) if seen.tree else ()
+
+    def model(self, agent: Agent) -> str | None:
+        return settings_of(agent).model
+
+    def confinement(self, agent: Agent) -> str:
+        return "on its server"
+
+    def elsewhere(self, agent: Agent, environment: Environment) -> Sessions:
+        return Sessions(self.server(agent, environment), settings_of(agent), root_of(agent.id))
+
+    def shelf(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> Artifacts:
+        saved = Checkpoint.model_validate(checkpoint)
+        api = Api(self.server(agent, environment), settings_of(agent).app, saved.user)
+        return Artifacts(api, saved.session)
+
+    async def _look(self, agent: Agent, api: Api) -> None:
+        seen, root = self._last_seen(agent), root_of(agent.id)
+        if not (seen and seen.tree and time.monotonic() < seen.at + TREE_SECONDS):
+            found = await tree.fetch(api, root)
+            self._seen[root] = _Seen(_place(agent), time.monotonic(), found)
+
+    def _last_seen(self, agent: Agent) -> _Seen | None:
+        seen = self._seen.get(root_of(agent.id))
+        return seen if seen and seen.place == _place(agent) else None
+
+
+def _place(agent: Agent) -> tuple[str, str]:
+    keys = settings_of(agent)
+    return keys.url, keys.app
