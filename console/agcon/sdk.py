@@ -19,6 +19,7 @@ from agcon.model.errors import (
 )
 from agcon.model.inbox import Decision, Item
 from agcon.model.summary import Summary
+from agcon.model.tasks import Condition, Task, TaskAction
 from agcon.model.tools import ToolSpec
 from agcon.model.usage import Caps, Tokens, Usage
 from agcon.model.values import (
@@ -50,7 +51,16 @@ from agcon.runtimes.interface import (
     RuntimeSettings,
     Turn,
 )
+from agcon.runtimes.shelf import ServedFile, Shelf
+from agcon.runtimes.tasks import TaskServer
 from agcon.runtimes.tools.lending import Loans
+from agcon.runtimes.transport.http import (
+    Server,
+    ServerError,
+    ServerRuntime,
+    ServerSettings,
+    outcome_of,
+)
 
 __all__ = [
     "AgconError",
@@ -66,6 +76,7 @@ __all__ = [
     "Changed",
     "Client",
     "Completed",
+    "Condition",
     "ConflictError",
     "ContextFill",
     "ConversationId",
@@ -91,9 +102,18 @@ __all__ = [
     "Repair",
     "Runtime",
     "RuntimeSettings",
+    "ServedFile",
+    "Server",
+    "ServerError",
+    "ServerRuntime",
+    "ServerSettings",
     "SettingsError",
+    "Shelf",
     "Sighting",
     "Summary",
+    "Task",
+    "TaskAction",
+    "TaskServer",
     "Tokens",
     "ToolCall",
     "ToolResult",
@@ -107,5 +127,6 @@ __all__ = [
     "entries",
     "events",
     "new_entry_id",
+    "outcome_of",
     "results",
 ]

@@ -15,6 +15,8 @@ FOR_ADAPTERS = """
     Lost Message Outcome Paused PlanStep Question Runtime RuntimeSettings Tokens ToolCall
     ToolResult Turn Workspace events new_entry_id
     Archive Happening News Sighting Trail Loans ToolSpec
+    Condition Task TaskAction TaskServer ServedFile Shelf
+    Server ServerError ServerRuntime ServerSettings outcome_of
 """
 
 

@@ -96,7 +96,7 @@ def screen(scene, snap_compare, monkeypatch):
 
     def compare(size, keys, shows, theme="dark"):
         app = Console(scene.agcon.home, Opening())
-        app.theme = theme
+        app.action_choose_theme(theme)
 
         async def arrive(pilot):
             operator = Operator(app, pilot)
@@ -104,7 +104,7 @@ def screen(scene, snap_compare, monkeypatch):
             opened = app.main.desk.opened
             feeds = (opened.trace, opened.spending, opened.report, opened.browsing.listing)
             await operator.until(lambda: all(feed.value for feed in feeds))
-            app.main._draw()
+            app.main.draw()
             operator.press(*keys)
             await operator.sees(shows)
             await pilot.pause()

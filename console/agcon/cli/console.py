@@ -1,10 +1,15 @@
-"""The commands that open the console."""
+"""The commands that open the console, and the one that lists its keys."""
 
 import sys
 from argparse import Namespace
 
 from agcon.cli.changes import workspace_of
-from agcon.model.errors import UsageError
+from agcon.cli.connection import chosen_host
+from agcon.cli.parser import Unnamed
+from agcon.cli.printing import print_json
+from agcon.home import Home
+from agcon.model.errors import SettingsError, UsageError
+from agcon.model.hosts import EVERY_HOST, LOCAL
 from agcon.model.loading import loading
 
 
@@ -16,10 +21,31 @@ def demo(args: Namespace) -> int:
     return _open(args, demo=True)
 
 
+def keys(args: Namespace) -> int:
+    from agcon.ui.help import rebindable
+    from agcon.ui.places import usual_keymap
+    from agcon.ui.state.preferences import Preferences
+
+    preferences = Preferences(Home.locate(), usual_keymap())
+    if preferences.problems:
+        raise SettingsError(" ".join(preferences.problems))
+    rows = rebindable(preferences.keymap)
+    if args.json:
+        print_json([row._asdict() for row in rows])
+    else:
+        print("\n".join(f"{row.name:<28}{' '.join(row.keys):<20}{row.does}" for row in rows))
+    return 0
+
+
 def _open(args: Namespace, *, demo: bool) -> int:
     if args.json or not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("The console needs a terminal. For scripts, see `agcon --help`.")
+    if args.read_only and (demo or args.agent):
+        raise UsageError("A read-only console begins no conversation.")
+    shows_all = isinstance(args.host, Unnamed) or args.host == EVERY_HOST
+    host = None if shows_all else chosen_host() or LOCAL
+    args.host = LOCAL if shows_all else args.host
     with loading():
-        from agcon.ui.app import run_console
+        from agcon.ui.app import Opening, run_console
 
-    return run_console(agent=args.agent, workspace=workspace_of(args), demo=demo)
+    return run_console(Opening(args.agent, workspace_of(args), demo, host, args.read_only))

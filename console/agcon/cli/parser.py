@@ -1,5 +1,7 @@
 """The whole command line, put together from its grammar."""
 
+import functools
+
 from agcon import __version__
 from agcon.cli.grammar import flags, hosting, keeping, reports, tasks, work
 from agcon.cli.grammar.flags import Group, Parser
@@ -10,6 +12,11 @@ exit status: 0 completed or detached, 1 failed or cancelled, 2 bad usage or sett
 124 past --timeout, 130 on ctrl+c (which only detaches)"""
 
 
+class Unnamed(str):
+    """The host of a command that names none. The console then shows them all."""
+
+
+@functools.cache
 def build() -> Parser:
     parser = Parser(
         prog="agcon",
@@ -17,13 +24,15 @@ def build() -> Parser:
         "With no command, it opens the console.",
         epilog=EXIT_STATUSES,
     )
-    parser.set_defaults(handler="console:console", json=False, host="local")
+    parser.set_defaults(handler="console:console", json=False, host=Unnamed("local"))
     parser.set_defaults(agent=None, workspace=None)
     parser.add_argument("--version", action="version", version=f"agcon {__version__}")
     flags.everywhere(parser)
     flags.new_conversation(parser)
+    parser.add_argument("--read-only", action="store_true", help="open the console only to watch")
     commands = Group(parser, required=False)
     commands.add("demo", "console:demo", "Open the console on an example incident")
+    commands.add("keys", "console:keys", "List the console's keys, by the names that rebind them")
     work.add_work(commands)
     work.add_elsewhere(commands)
     work.add_repairs(commands)

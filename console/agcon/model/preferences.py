@@ -2,20 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import Field, StrictBool
+
+from agcon.model.tables import Table
 
 NoticeKind = Literal["need", "finish", "failure", "budget"]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-
-class ConsoleKeys(_Table):
+class ConsoleKeys(Table):
     theme: str | None = None
 
 
-class NotifyKeys(_Table):
+class NotifyKeys(Table):
     on: frozenset[NoticeKind] = frozenset({"need", "finish", "failure", "budget"})
     fold_s: Annotated[float, Field(ge=0, le=3600, strict=True)] = 30
     """Notices that follow one of their kind this closely are told together."""

@@ -14,6 +14,8 @@ from agcon.model.text import counted, dollars
 
 CapName = Literal["usd", "tokens", "model_calls", "working_time"]
 CAP_NAMES: tuple[CapName, ...] = ("usd", "tokens", "model_calls", "working_time")
+WARNING_SHARE = Decimal("0.8")
+"""Of a cap. From there on, the operator is warned."""
 
 _TIME = re.compile(r"(?:([\d.]+)d)?(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s?)?")
 

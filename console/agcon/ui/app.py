@@ -1,39 +1,46 @@
-"""The console as a program: how it starts, what it opens on, and how it ends."""
+"""The console as a program: its clock, the way that keys reach it, and how it ends."""
 
 import asyncio
 import sys
 import time
 import traceback
-from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import App
+from textual.keys import key_to_character
 from textual.screen import Screen
+from textual.timer import Timer
 
 from agcon.home import Home
-from agcon.model.agents import root_of
-from agcon.model.base import AgentId
-from agcon.model.errors import AgconError, NotFoundError, suggest
+from agcon.model.errors import AgconError
 from agcon.model.text import excerpt, inert
-from agcon.protocol import commands as c
-from agcon.ui.help import labelled
-from agcon.ui.paint.themes import remember_theme, remembered_theme, themes
+from agcon.protocol.keeping import Hit
+from agcon.ui import help as keys_help
+from agcon.ui.actions.performer import Performer
+from agcon.ui.alerts import Alerts
+from agcon.ui.dialogs.finder import Finder
+from agcon.ui.dialogs.reader import Reader
+from agcon.ui.framed import Framed
+from agcon.ui.looks import Looks
+from agcon.ui.opening import Opening as Opening
+from agcon.ui.opening import open_on
+from agcon.ui.palette import Command, palette
+from agcon.ui.places import DETACH, usual_keymap
 from agcon.ui.screen import MainScreen
-from agcon.ui.widgets.keys import bind, caught_up
+from agcon.ui.searching import search
+from agcon.ui.state.fleet import Fleet
+from agcon.ui.state.preferences import Preferences
+from agcon.ui.watch.screen import WatchScreen
+from agcon.ui.widgets.keys import caught_up
 from agcon.ui.widgets.rows import RowList
 
+FRAME_SECONDS = 1 / 20
+ATTENTION_SECONDS = 60
+SAVING_SECONDS = 5
 NOTICE_CHARACTERS = 600
 SAME_NOTICE_SECONDS = 4
-
-
-@dataclass(frozen=True)
-class Opening:
-    agent: AgentId | None = None
-    workspace: str | None = None
-    demo: bool = False
 
 
 class Console(App[AgconError]):
@@ -44,36 +51,63 @@ class Console(App[AgconError]):
         "screen.tcss",
         "panes/deck.tcss",
         "panes/conversation.tcss",
+        "watch/watch.tcss",
         "dialogs/dialogs.tcss",
     ]
-    BINDINGS = [bind("ctrl+q", "quit")]
+    BINDINGS = [DETACH]
+    ENABLE_COMMAND_PALETTE = False  # It reads its entries as markup.
 
     def __init__(self, home: Home, opening: Opening) -> None:
         super().__init__()
-        self._home, self._opening = home, opening
-        self.main = MainScreen(self, home, opening.workspace)
+        self._opening = opening
+        self._frame: Timer | None = None
         self._last_notice = ("", 0.0)
         self.animation_level = "none"
-        built_in = list(self.available_themes)
-        for theme in themes().values():
-            self.register_theme(theme.for_textual())
-        self.theme = remembered_theme(home)
-        for name in built_in:
-            self.unregister_theme(name)
+        self.fleet = Fleet(
+            home,
+            Preferences(home, usual_keymap()),
+            self._changed,
+            only=opening.host,
+            workspace=opening.workspace,
+            read_only=opening.read_only,
+        )
+        self._performer = Performer(self)
+        self._alerts, self._looks = Alerts(self.fleet, self._write), Looks(self, home)
+        self.main = MainScreen(self.fleet, self._performer)
+        self._watch = WatchScreen(self.fleet, self._performer)
+        self.install_screen(self._watch, "watch")  # So that it keeps its marks and its place.
+        self._dress()
+
+    @property
+    def framed(self) -> Framed:
+        """The screen that shows, perhaps behind a dialog."""
+        return next(one for one in reversed(self.screen_stack) if isinstance(one, Framed))
 
     def get_default_screen(self) -> Screen[None]:
         return self.main
 
     def on_mount(self) -> None:
+        self.set_keymap(self.fleet.seat.keymap.chosen)
+        self.set_interval(1, self._tick)
+        self.set_interval(SAVING_SECONDS, self.fleet.seat.marks.save)
         self.run_worker(self._run())
+
+    def on_unmount(self) -> None:
+        self.fleet.seat.marks.save()
+
+    def exit(self, *arguments: Any, **options: Any) -> None:
+        self._alerts.close()
+        super().exit(*arguments, **options)
 
     async def on_event(self, event: events.Event) -> None:
         typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
         if typed and not self.is_running:
             return
         focused = self.focused if typed else None
+        if typed or (isinstance(event, events.MouseDown | events.AppFocus) and self.is_running):
+            self.fleet.stir(is_reading=self.framed is self.main)
         if typed and isinstance(event, events.Key):
-            self.main.desk.aim.pressed(event.key)
+            self.fleet.seat.aim.pressed(event.key)
         match focused, event:
             case RowList() as rows, events.Key() as key if rows.take_key(key):
                 return
@@ -90,29 +124,67 @@ class Console(App[AgconError]):
         self._last_notice = (message, now)
         super().notify(excerpt(inert(message), NOTICE_CHARACTERS), **options)
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if screen is self.main:
-            for binding in labelled(MainScreen):
-                run = partial(self.main.run_action, binding.action)
-                yield SystemCommand(binding.description.capitalize(), "", run)
-            yield SystemCommand("Run the demo", "", partial(self.main.action_act, "demo"))
-        for name in themes():
-            yield SystemCommand(f"Theme: {name}", "", partial(self._choose_theme, name))
-        yield SystemCommand("Detach", "All work goes on", self.action_quit)
-
     def action_help_quit(self) -> None:
-        self.notify("ctrl+q detaches, and x stops a turn.")
+        shown = self.fleet.seat.keymap.shown
+        self.notify(f"{shown('detach')} detaches, and {shown('stop')} stops a turn.")
 
-    def _choose_theme(self, name: str) -> None:
-        self.theme = name
-        remember_theme(self._home, name)
+    async def action_help(self) -> None:
+        if self._is_free:
+            pieces = keys_help.pieces(self.fleet.seat.keymap, self.framed)
+            await self.push_screen(Reader("Keys", pieces))
+
+    async def action_palette(self) -> None:
+        async def run(command: Command | None) -> None:
+            if command:
+                await command()
+
+        if self._is_free:
+            await self.push_screen(palette(self.framed), run)
+
+    async def action_search(self, text: str = "") -> None:
+        def land(hit: Hit | None) -> None:
+            if hit and (desk := self.fleet.desks.get(hit.host)):
+                self._performer.start(partial(self._land_on, hit), desk)
+
+        if self._is_free:
+            finder = Finder(
+                "Search all conversations", "go there", partial(search, self.fleet), text
+            )
+            await self.push_screen(finder, land)
+
+    async def action_watch(self) -> None:
+        if self._watch in self.screen_stack:
+            self.pop_screen()
+        elif self._is_free:
+            await self.push_screen(self._watch)
+
+    def action_choose_theme(self, name: str) -> None:
+        self._looks.choose(name)
+        self._dress()
+        preferences, remote = self.fleet.preferences, self.fleet.desk.link.remote
+        if remote and remote.theme:
+            self.notify(f"{remote.name} keeps its own theme. Other hosts get this one.")
+        elif preferences.console.theme not in (None, name):
+            self.notify("Until the console closes, since the settings name another theme.")
+
+    @property
+    def _is_free(self) -> bool:
+        """An action that has just begun is about to open a dialog of its own."""
+        is_framed = isinstance(self.screen, Framed)
+        return is_framed and (not self._performer.is_busy or self._performer.is_slow)
+
+    async def _land_on(self, hit: Hit) -> None:
+        desk = self.fleet.desks[hit.host]
+        if desk.board.get(hit.conversation) is None:
+            await desk.listing.fetch(hit.conversation)
+        desk.open(hit.conversation)
+        self.framed.arrive(hit)
 
     async def _run(self) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self.main.desk.keep())
-                await self.main.desk.ready.wait()
-                await self._open()
+                tasks.create_task(self.fleet.keep())
+                await open_on(self._opening, self.main)
         except* AgconError as failures:
             cause: BaseException = failures
             while isinstance(cause, BaseExceptionGroup):
@@ -120,32 +192,46 @@ class Console(App[AgconError]):
             assert isinstance(cause, AgconError)
             self.exit(cause)
 
-    async def _open(self) -> None:
-        """On what was asked for, or else on what has waited longest, or else on the latest."""
-        main, desk, wanted = self.main, self.main.desk, self._opening.agent
-        if self._opening.demo:
-            await main.demo()
-        elif wanted is None and desk.board.inbox:
-            main.action_next_item()
-        elif wanted is None and desk.board.roots:
-            desk.open(max(desk.board.roots, key=lambda root: root.updated_at).id)
-            main.action_pane("conversation")
-        elif agent := await self._first_agent(wanted):
-            desk.begin(agent)
-            main.action_write()
-        else:
-            main.action_act("new")
+    def _tick(self) -> None:
+        fleet = self.fleet
+        if fleet.preferences.refresh():
+            self.set_keymap(fleet.seat.keymap.chosen)
+            fleet.enlist()
+            fleet.desks[next(iter(fleet.desks))].agents.touch()
+        for desk in fleet.desks.values():
+            desk.tick()
+        is_here = self.app_focus and time.time() - fleet.stirred_at < ATTENTION_SECONDS
+        if not self._exit:
+            self._alerts.tick(attended=is_here and self.framed is self.main)
 
-    async def _first_agent(self, wanted: AgentId | None) -> AgentId | None:
-        """An agent that was merely found is offered, and never chosen for the operator."""
-        is_member = wanted is not None and root_of(wanted) != wanted
-        query = c.ListAgents() if is_member else c.ListAgents(patience_s=0)
-        agents = (await self.main.desk.link.call(query)).agents
-        if wanted is None:
-            return next((a.id for a in agents if a.default and a.source == "settings"), None)
-        if wanted not in (known := [agent.id for agent in agents]):
-            raise NotFoundError(f"There is no agent '{wanted}'. {suggest(wanted, known)}")
-        return wanted
+    def _changed(self) -> None:
+        """However fast things change, draw no faster than leaves time for keys."""
+        if self._frame is None and self.is_running:
+            self._frame = self.main.set_timer(FRAME_SECONDS, self._draw)
+
+    def _draw(self) -> None:
+        self._frame = None
+        if self.is_running:  # Otherwise the screens are being taken down.
+            self._dress()
+            self.framed.draw()
+            self._performer.watch()
+
+    def _dress(self) -> None:
+        preferences, remote = self.fleet.preferences, self.fleet.desk.link.remote
+        is_about_it = not self.is_running or self.framed is self.main or len(self.fleet.desks) == 1
+        of_host = remote.theme if remote and is_about_it else None
+        self._looks.wear(preferences.themes, preferences.console.theme, of_host)
+
+    def _write(self, sequence: str) -> None:
+        if self._driver:
+            self._driver.write(sequence)
+
+    async def _check_bindings(self, key: str, priority: bool = False) -> bool:
+        """Textual would let a rebound letter fire while it is being typed."""
+        focused = self.focused
+        if focused and focused.check_consume_key(key, key_to_character(key)):
+            return False
+        return await super()._check_bindings(key, priority)
 
     def _print_error_renderables(self) -> None:
         """Textual's own report prints local variables, which hold the operator's keys."""
@@ -155,8 +241,8 @@ class Console(App[AgconError]):
         self._exit_renderables.clear()
 
 
-def run_console(*, agent: AgentId | None, workspace: str | None, demo: bool) -> int:
-    console = Console(Home.locate(), Opening(agent, workspace, demo))
+def run_console(opening: Opening) -> int:
+    console = Console(Home.locate(), opening)
     if error := console.run():
         raise error
     return console.return_code or 0

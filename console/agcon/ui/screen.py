@@ -1,109 +1,127 @@
-"""The main screen: its keys, and the action that each one starts."""
+"""The main screen: one conversation in its panes, and the keys that act on it."""
 
-from typing import Any
+from collections.abc import Iterable
 
-from textual.app import App, ComposeResult
-from textual.screen import Screen
-from textual.timer import Timer
+from textual.binding import Binding
+from textual.widget import Widget
 
-from agcon.home import Home
 from agcon.model.errors import AgconError, UsageError
-from agcon.ui import help as keys_help
-from agcon.ui.actions import (
-    answers,
-    caps,
-    details,
-    elsewhere,
-    files,
-    handoffs,
-    reach,
-    repairs,
-    turns,
-)
-from agcon.ui.actions.choices import OFFERS, Offer, offers
-from agcon.ui.actions.context import Context
+from agcon.model.inbox import Item
+from agcon.protocol.keeping import Hit
+from agcon.ui.actions import answers, details, files, repairs
+from agcon.ui.actions.choices import ANSWER_NAMES, SHARED_NAMES, Offer, offers
+from agcon.ui.actions.context import Situation
 from agcon.ui.actions.performer import Action, Performer
-from agcon.ui.dialogs.reader import Reader
-from agcon.ui.panes.bars import KeyBar, top_bar
+from agcon.ui.actions.repertoire import ACTS
+from agcon.ui.framed import Framed
+from agcon.ui.paint.pieces import Hint
 from agcon.ui.panes.deck import Deck, Pane
 from agcon.ui.panes.trace import TracePane
 from agcon.ui.state.desk import Desk
-from agcon.ui.widgets.canvas import Label
-from agcon.ui.widgets.keys import bind
+from agcon.ui.state.fleet import Fleet
+from agcon.ui.widgets.keys import bind, unbound
 
-FRAME_SECONDS = 1 / 20
-
-_SHARED_KEYS = {"resume": "r", "hand_off": "h", "budget": "b", "stop": "x"}
-"""These answer the item on the card if it has the same key, and else act on the conversation."""
+_CHANGING = {"write", "workspace.restore", *(n for n, a in ACTS.items() if a.changes or a.steers)}
 
 
-class MainScreen(Screen[None]):
-    AUTO_FOCUS = ""
+class MainScreen(Framed):
     BINDINGS = [
-        bind("i", "write", "write", shown=True),
-        bind("r", "act('resume')", "resume", shown=True),
-        bind("h", "act('hand_off')", "hand off", shown=True),
-        bind("b", "act('budget')", "budget", shown=True),
-        bind("x", "act('stop')", "stop", shown=True),
-        bind("f", "act('fork')", "fork", shown=True),
-        bind("z", "zoom", "zoom", shown=True),
-        bind("ctrl+n", "act('new')", "new conversation", shown=True),
-        bind("ctrl+g", "next_item", "next inbox item"),
-        bind("R", "act('resume_all')", "resume all that are pending"),
-        bind("v", "act('history')", "what the model sees, to repair it"),
-        bind("u", "act('undo')", "undo the latest repair"),
-        bind("V", "act('world')", "what the agent is told of its surroundings"),
-        bind("I", "act('abilities')", "what the agent can do"),
-        bind("P", "act('grants')", "what is always allowed, to revoke it"),
-        bind("A", "act('elsewhere')", "conversations that started elsewhere, to follow or adopt"),
-        bind("o", "read_item"),
-        bind("escape", "give_up"),
-        bind("tab", "app.focus_next"),
-        bind("shift+tab", "app.focus_previous"),
-        bind("0", "pane('lists')", "conversations"),
-        bind("1", "pane('conversation')", "conversation pane"),
-        bind("2", "pane('workspace')", "workspace pane"),
-        bind("3", "pane('trace')", "trace pane"),
-        bind("4", "pane('budget')", "budget pane"),
-        bind("question_mark,f1", "help", "help"),
-        *(
-            bind(key, f"answer('{key}')")
-            for key in sorted({offer.key for offer in OFFERS} - set(_SHARED_KEYS.values()))
-        ),
+        bind("i", "write", "write", name="write", shown=True),
+        bind("r", "act('resume')", "resume", name="resume", shown=True),
+        bind("h", "act('hand_off')", "hand off", name="hand_off", shown=True),
+        bind("b", "act('budget')", "budget", name="budget", shown=True),
+        bind("x", "act('stop')", "stop", name="stop", shown=True),
+        bind("f", "act('fork')", "fork", name="fork", shown=True),
+        bind("z", "zoom", "zoom", name="zoom", shown=True),
+        bind("v", "act('history')", "what the model sees, to repair it", name="history"),
+        bind("u", "act('undo')", "undo the latest repair", name="undo"),
+        bind("V", "act('world')", "what the agent is told of its surroundings", name="world"),
+        bind("I", "act('abilities')", "what the agent can do", name="abilities"),
+        bind("P", "act('grants')", "what is always allowed, to revoke it", name="grants"),
+        bind("f2", "act('rename')", "rename", name="rename"),
+        unbound("act('archive')", "archive, or bring back", name="archive"),
+        unbound("act('delete')", "delete", name="delete"),
+        unbound("act('export')", "export to a file", name="export"),
+        bind("o", "read_item", "read all of the item", name="read_item"),
+        bind("tab", "app.focus_next", "next pane", name="next_pane"),
+        bind("shift+tab", "app.focus_previous", "previous pane", name="previous_pane"),
+        bind("0", "pane('lists')", "list of conversations", name="pane.lists"),
+        bind("1", "pane('conversation')", "conversation pane", name="pane.conversation"),
+        bind("2", "pane('workspace')", "workspace pane", name="pane.workspace"),
+        bind("3", "pane('trace')", "trace pane", name="pane.trace"),
+        bind("4", "pane('budget')", "budget pane", name="pane.budget"),
+        *(bind(key, f"answer('{name}')", name=name) for key, name in ANSWER_NAMES.items()),
     ]
+    SHOWS_ONE = True
 
-    def __init__(self, app: App[Any], home: Home, workspace: str | None) -> None:
-        super().__init__()
-        self.desk = Desk(home, workspace, self._changed)
-        self.deck = Deck(self.desk, home)
-        self._top, self._keys = Label(), KeyBar()
-        self._frame: Timer | None = None
-        self.context = Context(self.desk, app)
-        self.performer = Performer(self.context)
-        self.perform = self.performer.start
+    def __init__(self, fleet: Fleet, performer: Performer) -> None:
+        super().__init__(fleet, performer)
+        self.deck = Deck(fleet)
 
-    def compose(self) -> ComposeResult:
-        yield from (self._top, self.deck, self._keys)
+    @property
+    def desk(self) -> Desk:
+        return self.fleet.desk
+
+    @property
+    def context(self) -> Situation:
+        return Situation(self.desk, self.app, self.fleet, self.deck.talk.transcript.current)
+
+    def body(self) -> Iterable[Widget]:
+        yield self.deck
+
+    def draw_body(self) -> None:
+        self.deck.show()
+
+    def reveal(self, widget: Widget) -> None:
+        self.deck.go_to(self.deck.pane_of(widget), widget)
+
+    def arrive(self, hit: Hit | None = None) -> None:
+        if self.app.screen is not self:
+            super().arrive(hit)
+            return
+        talk = self.deck.talk
+        self.deck.go_to("conversation", talk.composer if self.desk.blank else None)
+        self.draw()
+        if hit and hit.role != "title":
+            talk.transcript.land_on(hit.entry, hit.position, hit.match)
+
+    def hints(self) -> list[Hint]:
+        talk, shown = self.deck.talk, self.desk.keymap.shown
+        general = [(shown("watch"), "watch"), (shown("search"), "search")]
+        general += [] if self.fleet.seat.read_only else [(shown("new"), "new")]
+        own = (
+            list(getattr(talk.composer, "hints", []))
+            if self.focused is talk.composer
+            else super().hints()
+        )
+        if self.focused is talk.transcript and talk.transcript.current is None:
+            general.append(("j k", "choose an entry"))
+        return [hint for hint in dict([*own, *general]).items() if hint[0]]
+
+    def is_worth_showing(self, binding: Binding) -> bool:
+        return not (self.desk.read_only and binding.id in _CHANGING)
+
+    def answers_items(self) -> bool:
+        return self.deck.item_keys_act
+
+    def perform(self, action: Action, subject: Item | None = None) -> None:
+        self.performer.start(action, self.desk, subject)
 
     def on_mount(self) -> None:
-        self.set_interval(1, self.desk.tick)
-        self._draw()
-
-    def on_descendant_focus(self) -> None:
-        self._draw()
+        self.draw()
 
     def on_screen_resume(self) -> None:
         self.desk.aim.uncovered()
-        self._changed()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action == "answer":
-            return self._offer(str(parameters[0])) is not None
-        if action == "give_up":
-            return self.performer.is_slow
-        if action == "open_entry":
-            return self.deck.talk.transcript.current is not None
-        return action != "read_item" or self.desk.aim.item is not None
+        match action:
+            case "answer":
+                return self._offer(str(parameters[0])) is not None
+            case "open_entry":
+                return self.deck.talk.transcript.current is not None
+            case "read_item":
+                return self.desk.aim.item is not None
+        return super().check_action(action, parameters)
 
     def action_pane(self, pane: Pane) -> None:
         self.deck.go_to(pane)
@@ -115,77 +133,42 @@ class MainScreen(Screen[None]):
         self.deck.zoomed = not self.deck.zoomed
         self.deck.lay_out()
 
-    def action_help(self) -> None:
-        if not self.performer.is_busy or self.performer.is_slow:
-            self.app.push_screen(Reader("Keys", keys_help.pieces(type(self))))
-
-    def action_give_up(self) -> None:
-        self.performer.give_up()
-
-    def action_next_item(self) -> None:
-        """From the composer or another pane, the first press goes to the item that is on show."""
-        items, aimed = self.desk.board.inbox, self.desk.aim.item
-        if not items:
-            self.notify("Nothing needs you.")
-            return
-        here = next((n for n, item in enumerate(items) if aimed and item.id == aimed.id), None)
-        item = items[0 if here is None else (here + self.deck.item_keys_act) % len(items)]
-        self.desk.open(item.conversation, item)
-        self.deck.go_to("conversation")
-        self._draw()
-
     def action_read_item(self) -> None:
+        context = self.context
         if item := self.desk.aim.item:
-            self.perform(lambda: answers.read_item(self.context, item))
+            self.perform(lambda: answers.read_item(context, item))
 
-    def action_answer(self, key: str) -> None:
-        if offer := self._offer(key):
+    def action_answer(self, name: str) -> None:
+        if offer := self._offer(name):
             self._answer(offer)
 
-    def action_act(self, name: str) -> None:
-        if offer := self._offer(_SHARED_KEYS.get(name, "")):
+    async def action_act(self, name: str) -> None:
+        if name in SHARED_NAMES.values() and (offer := self._offer(name)):
             self._answer(offer)
-            return
-        context, entry = self.context, self.deck.talk.transcript.current
-        item = self.desk.aim.item
-        actions: dict[str, Action] = {
-            "resume": lambda: turns.resume(context),
-            "resume_all": lambda: turns.resume_all(context),
-            "stop": lambda: turns.stop(context),
-            "fork": lambda: turns.fork(context, entry.id if entry else None),
-            "hand_off": lambda: handoffs.hand_off(context),
-            "budget": lambda: caps.set_caps(context, item if item and item.caps else None),
-            "history": lambda: repairs.browse_history(context),
-            "undo": lambda: repairs.undo(context),
-            "world": lambda: repairs.show_world(context),
-            "abilities": lambda: reach.describe_agent(context),
-            "grants": lambda: reach.revoke_grant(context),
-            "elsewhere": self.look_elsewhere,
-            "new": self.begin,
-            "demo": self.demo,
-        }
-        self.perform(elsewhere.guarded(context, name, actions[name]))
+        else:
+            await super().action_act(name)
 
     def action_repair(self, kind: repairs.Kind) -> None:
-        context, entry = self.context, self.deck.talk.transcript.current
+        context = self.context
 
         async def repair() -> None:
-            if entry is None:
+            context.desk.require_operating()
+            if context.entry is None:
                 raise UsageError("Choose an entry first, with j and k.")
-            await repairs.repair(context, context.summary.id, kind, entry.id)
+            await repairs.repair(context, context.summary.id, kind, context.entry.id)
 
         self.perform(repair)
 
     def action_open_entry(self) -> None:
-        if entry := self.deck.talk.transcript.current:
-            self.perform(lambda: details.open_entry(self.context, entry))
+        context = self.context
+        if entry := context.entry:
+            self.perform(lambda: details.open_entry(context, entry))
 
     def action_open_output(self) -> None:
+        context = self.context
         if (span := self.deck.trace.span) and span.kind == "tool":
             title = f"{span.name} {span.title}"
-            self.perform(
-                lambda: details.open_output(self.context, span.conversation, span.id, title)
-            )
+            self.perform(lambda: details.open_output(context, span.conversation, span.id, title))
 
     def action_file(self, verb: str) -> None:
         context, pane = self.context, self.deck.workspace
@@ -205,25 +188,14 @@ class MainScreen(Screen[None]):
         self.action_file("diff" if row and row.entry.change == "deleted" else "preview")
 
     def on_trace_pane_opened(self, message: TracePane.Opened) -> None:
-        self.perform(lambda: details.open_span(self.context, message.span))
+        context = self.context
+        self.perform(lambda: details.open_span(context, message.span))
 
-    async def begin(self) -> None:
-        if await turns.pick_agent(self.context):
-            self.deck.go_to("conversation", self.deck.talk.composer if self.desk.blank else None)
-
-    async def look_elsewhere(self) -> None:
-        if await elsewhere.browse(self.context):
-            self.deck.go_to("conversation")
-
-    async def demo(self) -> None:
-        await turns.start_demo(self.context)
-        self.deck.go_to("conversation")
-
-    def _offer(self, key: str) -> Offer | None:
+    def _offer(self, name: str) -> Offer | None:
         if (item := self.desk.aim.item) is None or not self.deck.item_keys_act:
             return None
         known = offers(item, self.desk)
-        return next((offer for offer in known if offer.key == key), None)
+        return next((offer for offer in known if offer.name == name), None)
 
     def _answer(self, offer: Offer) -> None:
         """The item is settled on now, as the key is read, and not when the action gets its turn."""
@@ -233,26 +205,5 @@ class MainScreen(Screen[None]):
             self.notify(str(error), severity="warning")
             return
         if item:
-            whole = self.deck.talk.card.shows_all_of(item)
-            self.perform(lambda: answers.answer(self.context, item, offer, seen_whole=whole), item)
-
-    def _changed(self) -> None:
-        """However fast things change, draw no faster than leaves time for keys."""
-        if self._frame is None and self.is_running:
-            self._frame = self.set_timer(FRAME_SECONDS, self._draw_frame)
-
-    def _draw_frame(self) -> None:
-        self._frame = None
-        self._draw()
-
-    def _draw(self) -> None:
-        if not self.app.is_running:  # The panes are being taken down.
-            return
-        self._top.show(*top_bar(self.desk))
-        self.deck.show()
-        self.performer.watch()
-        if self.app.screen is not self:  # A dialog has the keys, and shows its own.
-            return
-        keys, always = keys_help.in_force(self)
-        waiting = [("esc", "gives up waiting for the host…")]
-        self._keys.show(waiting if self.performer.is_slow else keys, always)
+            context, whole = self.context, self.deck.talk.card.shows_all_of(item)
+            self.perform(lambda: answers.answer(context, item, offer, seen_whole=whole), item)

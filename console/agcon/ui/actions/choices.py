@@ -13,6 +13,8 @@ class Offer(NamedTuple):
     label: str
     action: Action
     manner: Manner = "plain"
+    name: str = ""
+    """Of the binding that takes it."""
 
 
 KIND_NAMES: dict[ItemKind, str] = {
@@ -29,7 +31,24 @@ KIND_NAMES: dict[ItemKind, str] = {
     "refused_history": "History refused",
     "context_full": "Context full",
 }
-OFFERS = (
+SHARED_NAMES = {"r": "resume", "h": "hand_off", "b": "budget", "x": "stop"}
+"""These keys answer the item on the card if it takes them, and else act on the conversation."""
+ANSWER_NAMES = {
+    "y": "answer.yes",
+    "n": "answer.no",
+    "N": "answer.no_because",
+    "a": "answer.always",
+    "e": "answer.edit",
+    "s": "answer.steer",
+    "d": "answer.done",
+    "m": "answer.failed",
+    "w": "answer.wait",
+    "c": "answer.compact",
+    "t": "answer.trim",
+    "K": "answer.kill",
+    "M": "answer.model",
+}
+_OFFERS = (
     Offer("y", "allow", "allow"),
     Offer("a", "always", "always"),
     Offer("y", "accept", "accept"),
@@ -58,15 +77,19 @@ OFFERS = (
     Offer("M", "switch model", "redirect", "by_model"),
     Offer("x", "stop", "stop"),
 )
+OFFERS = tuple(one._replace(name=(SHARED_NAMES | ANSWER_NAMES)[one.key]) for one in _OFFERS)
 
 
 def offers(item: Item, desk: Desk) -> list[Offer]:
+    """With the keys that the operator has chosen."""
+    if desk.read_only:
+        return []
     switches = desk.capabilities(item.agent).switches_model and item.kind != "handoff"
     found = desk.evidence.value
     has_ended = found and found.item.id == item.id and found.live_pids == ()
     legal = set(item.actions) - ({"kill"} if has_ended and item.kind != "stalled" else set())
     return [
-        offer
+        offer._replace(key=desk.keymap.shown(offer.name))
         for offer in OFFERS
         if offer.action in legal and (offer.manner != "by_model" or switches)
     ]

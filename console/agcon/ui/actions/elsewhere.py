@@ -1,10 +1,9 @@
 """Following and adopting conversations that started in another program."""
 
 from agcon.model.elsewhere import Standing
-from agcon.model.errors import ConflictError, NotFoundError
+from agcon.model.errors import NotFoundError
 from agcon.protocol.elsewhere import Adopt, Findings, FollowElsewhere, Found, ListElsewhere
 from agcon.ui.actions.context import Context
-from agcon.ui.actions.performer import Action
 from agcon.ui.dialogs.picker import Choice, Picker
 from agcon.ui.dialogs.reader import Confirmation
 from agcon.ui.paint import figures
@@ -13,10 +12,10 @@ from agcon.ui.paint.pieces import Piece, Span, line, plain, words
 FIRST_ROWS = 100
 DAMAGE_SHOWN = 3
 
-_ACTING = ("resume", "stop", "fork", "hand_off", "budget", "undo")
 _VERBS = [("enter", "follow, read-only"), ("a", "adopt")]
 _MARKS: dict[Standing, Span] = {
     "live": figures.STATE_MARKS["running"],
+    "waiting": figures.STATE_MARKS["waiting"],
     "crashed": figures.STATE_MARKS["pending"],
     "unknown": figures.STATE_MARKS["unknown"],
     "finished": figures.STATE_MARKS["completed"],
@@ -38,25 +37,16 @@ async def browse(context: Context) -> bool:
     return True
 
 
-def guarded(context: Context, name: str, action: Action) -> Action:
-    """The host refuses too, but only after the operator has been through a dialog."""
-
-    async def refuse() -> None:
-        raise ConflictError("This conversation is only followed. Adopt it first, with A and a.")
-
-    summary = context.desk.summary
-    return refuse if name in _ACTING and summary and summary.followed else action
-
-
 async def _pick(context: Context) -> tuple[str, Found] | None:
     """The cursor starts on the one that is on screen. The last row may fetch older ones."""
     summary, limit, start = context.desk.summary, FIRST_ROWS, 0
     shown = summary.followed.key if summary and summary.followed else None
     while True:
         findings = await context.desk.link.call(ListElsewhere(limit=limit))
+        problems = [*findings.problems, *filter(None, [findings.blind_spot])]
         if not findings.found:
-            raise NotFoundError(" ".join([findings.why_none(), *findings.problems]))
-        for problem in findings.problems:
+            raise NotFoundError(" ".join([findings.why_none(), *problems]))
+        for problem in problems:
             context.app.notify(problem, severity="warning")
         start = start or next((n for n, one in enumerate(findings.found) if one.key == shown), 0)
         picked = await context.ask(Picker("Started elsewhere", _choices(findings), _VERBS, start))

@@ -91,7 +91,10 @@ async def restore(context: Context, browsing: Browsing, path: str) -> None:
 
 
 async def open_in_editor(context: Context, browsing: Browsing, path: str) -> None:
+    context.desk.require_operating()
     root = context.summary.workspace.path
+    if context.desk.link.remote or context.summary.workspace.kind == "served":
+        raise UsageError("That file is on another machine. Save a copy to edit it here.")
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not editor:
         raise UsageError("Set EDITOR to the command of your editor.")
@@ -115,7 +118,7 @@ async def open_in_editor(context: Context, browsing: Browsing, path: str) -> Non
 
 async def save_copy(context: Context, browsing: Browsing, path: str) -> None:
     async def save(where: str) -> Path:
-        target = Path(os.path.expanduser(where.strip()))  # noqa: PTH111 (it leaves a bad ~ alone)
+        target = downloads.typed_path(where)
         if os.path.isdir(target):  # noqa: PTH112 (it never raises)
             target /= Path(path).name
         whole = f.ReadBytes(conversation=browsing.conversation, path=path)

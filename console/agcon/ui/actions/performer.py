@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from typing import Any
 
+from textual.app import App
 from textual.worker import Worker
 
 from agcon.model.errors import AgconError
 from agcon.model.inbox import Item
-from agcon.ui.actions.context import Context
 from agcon.ui.dialogs.dialog import Dialog
+from agcon.ui.state.desk import Desk
 
 Action = Callable[[], Awaitable[object]]
 
@@ -16,9 +18,10 @@ SLOW_SECONDS = 0.5
 
 
 class Performer:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, app: App[Any]) -> None:
+        self._app = app
         self._worker: Worker[None] | None = None
+        self._desk: Desk | None = None
         self._subject: Item | None = None
         self._waiting_since = 0.0
 
@@ -28,34 +31,36 @@ class Performer:
 
     @property
     def is_slow(self) -> bool:
-        """Whether the operator has been left looking at the main screen, waiting for the host."""
+        """Whether the operator has been left with no dialog, waiting for a host."""
         return self.is_busy and time.monotonic() - self._waiting_since > SLOW_SECONDS
 
-    def start(self, action: Action, subject: Item | None = None) -> None:
+    def start(self, action: Action, desk: Desk | None, subject: Item | None = None) -> None:
+        """`desk` is that of the host which the action needs, if it needs one."""
         if self.is_slow:
-            self._context.say("The last action still waits for the host. Esc gives it up.")
+            self._app.notify("The last action still waits for the host. Esc gives it up.")
         elif not self.is_busy:
-            self._subject, self._waiting_since = subject, time.monotonic()
-            self._worker = self._context.app.run_worker(self._perform(action))
+            self._desk, self._subject, self._waiting_since = desk, subject, time.monotonic()
+            self._worker = self._app.run_worker(self._perform(action, desk))
 
     def give_up(self) -> None:
         if self._worker:
             self._worker.cancel()
-            self._context.say("No longer waiting. The host may still carry it out.")
+            self._app.notify("No longer waiting. The host may still carry it out.")
 
     def watch(self) -> None:
         """Tell a dialog at once that the item it is about has gone."""
-        dialog, desk = self._context.app.screen, self._context.desk
+        dialog = self._app.screen
         if not isinstance(dialog, Dialog):
             return
         self._waiting_since = time.monotonic()
         item = self._subject if self.is_busy and not dialog.is_waiting else None
-        if item and all(one.id != item.id for one in desk.board.inbox):
+        if item and self._desk and all(one.id != item.id for one in self._desk.board.inbox):
             dialog.complain("This item has been settled elsewhere, or has expired.")
 
-    async def _perform(self, action: Action) -> None:
+    async def _perform(self, action: Action, desk: Desk | None) -> None:
         try:
-            await self._context.desk.link.wake()
+            if desk:
+                await desk.link.wake()
             await action()
         except AgconError as error:
-            self._context.app.notify(str(error), severity="error", timeout=8)
+            self._app.notify(str(error), severity="error", timeout=8)

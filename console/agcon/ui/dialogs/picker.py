@@ -23,7 +23,7 @@ class Choice(NamedTuple, Generic[T]):
     detail: Sequence[Piece] = ()
 
 
-class _Choices(RowList[Choice[T]]):
+class Choices(RowList[Choice[T]]):
     def __init__(self, on_move: Callable[[], None], on_choice: Callable[[], None]) -> None:
         super().__init__()
         self._on_move, self._on_choice = on_move, on_choice
@@ -57,7 +57,7 @@ class Picker(Dialog[tuple[str, T]]):
     ) -> None:
         super().__init__(title, [*verbs, ("/", "filter"), ("esc", "cancel")], classes="-wide")
         self._verbs = {key for key, _ in verbs}
-        self._list: _Choices[T] = _Choices(self._describe, lambda: self._pick("enter"))
+        self._list: Choices[T] = Choices(self._describe, lambda: self._pick("enter"))
         self._detail = _Detail()
         self._detail.display = any(choice.detail for choice in choices)
         self._choices = choices

@@ -3,8 +3,11 @@
 import time
 from decimal import Decimal
 
+from rich.cells import cell_len, set_cell_size
+
 from agcon.model.summary import State
-from agcon.model.text import duration
+from agcon.model.text import duration, one_line
+from agcon.model.usage import WARNING_SHARE
 from agcon.ui.paint.pieces import Span
 
 STATE_MARKS: dict[State, Span] = {
@@ -16,7 +19,14 @@ STATE_MARKS: dict[State, Span] = {
     "failed": ("✗", "error"),
     "cancelled": ("■", "muted"),
 }
-WARN_AT = 0.8
+
+
+def column(text: str, cells: int) -> str:
+    """On one line, cut or padded to fill so many cells, of which the last is a gap."""
+    words = one_line(text, cells * 2)
+    if cell_len(words) >= cells:
+        words = set_cell_size(words, max(cells - 2, 0)).rstrip() + "…"
+    return set_cell_size(words, cells)
 
 
 def now() -> float:
@@ -64,5 +74,5 @@ def line_counts(added: int | None, removed: int | None) -> tuple[Span, ...]:
 def meter(used: Decimal | float, cap: Decimal | float, cells: int = 10) -> tuple[Span, ...]:
     share = float(used) / float(cap) if cap else 1.0
     full = min(max(int(share * cells), share > 0), cells)
-    style = "error" if share >= 1 else "warning" if share >= WARN_AT else "ok"
+    style = "error" if share >= 1 else "warning" if share >= float(WARNING_SHARE) else "ok"
     return ("█" * full, style), ("░" * (cells - full), "line"), (f"{share:5.0%}", "muted")

@@ -1,6 +1,5 @@
-"""Theme files, and the styles that their colours make."""
+"""A theme's colours, and the styles that they make."""
 
-import contextlib
 import functools
 import tomllib
 from dataclasses import dataclass
@@ -11,9 +10,8 @@ from rich.syntax import ANSISyntaxTheme
 from rich.theme import Theme as RichTheme
 from textual.theme import Theme as TextualTheme
 
-from agcon.home import Home
-
 DEFAULT_THEME = "dark"
+PLAINEST_THEME = "terminal"
 
 _STYLES = {
     "muted": "{muted}",
@@ -34,6 +32,7 @@ _STYLES = {
     "added": "{ok} on {added}",
     "removed": "{error} on {removed}",
     "match": "{background} on {warning}",
+    "selection": "{background} on {muted}",
     "chosen": "bold {background} on {accent}",
     "markdown.block_quote": "{muted}",
     "markdown.code": "{accent}",
@@ -69,26 +68,52 @@ _TOKENS: dict[tuple[str, ...], str] = {
     ("Generic", "Inserted"): "{ok}",
     ("Generic", "Deleted"): "{error}",
 }
+_ON_THE_TERMINALS_OWN = {
+    "muted": "dim",
+    "thought": "dim italic",
+    "cursor": "reverse",
+    "selection": "reverse",
+    "match": "reverse underline {warning}",
+    "chosen": "bold reverse {accent}",
+}
+"""Where the background is not known, no colour is sure to show behind text."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Theme:
     name: str
     dark: bool
     colours: dict[str, str]
 
+    @property
+    def is_transparent(self) -> bool:
+        return self.colours["background"] == "default"
+
     def for_rich(self) -> RichTheme:
-        return RichTheme({name: form.format(**self.colours) for name, form in _STYLES.items()})
+        forms = _STYLES | (_ON_THE_TERMINALS_OWN if self.is_transparent else {})
+        return RichTheme({name: form.format(**self.colours) for name, form in forms.items()})
 
     def for_code(self) -> ANSISyntaxTheme:
         styles = {name: Style.parse(form.format(**self.colours)) for name, form in _TOKENS.items()}
         return ANSISyntaxTheme(styles)
 
-    def for_textual(self) -> TextualTheme:
-        colour = self.colours
-        return TextualTheme(
-            name=self.name,
-            dark=self.dark,
+
+class Worn(TextualTheme):
+    """A theme as Textual's own widgets and the stylesheets take it."""
+
+    def __init__(self, theme: Theme, name: str) -> None:
+        self.own = theme
+        colour = {
+            role: value if value.startswith("#") else f"ansi_{value}"
+            for role, value in theme.colours.items()
+        }
+        variables = {"border-blurred": colour["line"], "text-muted": colour["muted"]}
+        if theme.is_transparent:
+            variables |= {"ansi-background": "ansi_default", "ansi-foreground": "ansi_default"}
+        super().__init__(
+            name=name,
+            dark=theme.dark,
+            ansi=theme.is_transparent,
             primary=colour["accent"],
             secondary=colour["agent"],
             accent=colour["accent"],
@@ -99,26 +124,15 @@ class Theme:
             background=colour["background"],
             surface=colour["surface"],
             panel=colour["cursor"],
-            variables={"border-blurred": colour["line"], "text-muted": colour["muted"]},
+            variables=variables,
         )
 
 
 @functools.cache
 def themes() -> dict[str, Theme]:
+    """Those that ship with agcon."""
     found = {}
     for file in sorted(resources.files("agcon_themes").iterdir(), key=lambda file: file.name):
         if (name := file.name.removesuffix(".toml")) != file.name:
             found[name] = Theme(name, **tomllib.loads(file.read_text(encoding="utf-8")))
     return found
-
-
-def remembered_theme(home: Home) -> str:
-    with contextlib.suppress(OSError, ValueError):
-        if (name := (home.data_dir / "theme").read_text().strip()) in themes():
-            return name
-    return DEFAULT_THEME
-
-
-def remember_theme(home: Home, name: str) -> None:
-    with contextlib.suppress(OSError):  # A home that cannot be written says so elsewhere.
-        (home.data_dir / "theme").write_text(name)

@@ -22,8 +22,8 @@ _GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
 
 class BudgetPane(Document):
     BINDINGS = [
-        bind("t", "group", "by turn, agent, model…", shown=True),
-        bind("a", "scope", "all conversations", shown=True),
+        bind("t", "group", "by turn, agent, model…", name="budget_pane.group", shown=True),
+        bind("a", "scope", "all conversations", name="budget_pane.scope", shown=True),
     ]
 
     def __init__(self) -> None:

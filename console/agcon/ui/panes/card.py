@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from textual import events
 from textual.strip import Strip
 
 from agcon.model.inbox import Item
@@ -21,7 +22,7 @@ class Card(Canvas):
         super().__init__()
         self.display = False
         self._item: Item | None = None
-        self._seen_whole: Item | None = None
+        self._painted_whole: Item | None = None
         self._about: tuple[Item, Evidence | None] | None = None
         self._lead: Sequence[Piece] = ()
         self._full: Sequence[Piece] = ()
@@ -30,7 +31,7 @@ class Card(Canvas):
 
     def shows_all_of(self, item: Item) -> bool:
         """Whether everything that approving it would let run is on the screen now."""
-        return bool(self.size.area) and self._seen_whole == item
+        return self._painted_whole == item and self.size.height >= len(self._strips)
 
     def show(
         self, item: Item | None, evidence: Evidence | None, keys: Sequence[Hint], others: int
@@ -44,6 +45,9 @@ class Card(Canvas):
         facts = [KIND_NAMES[item.kind], item.agent, figures.age(item.opened_at)]
         caption(self, title=" · ".join(facts + [f"{others} more here"] * (others > 0)))
         self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        self.press_hint(event)
 
     def strips(self, width: int, height: int) -> list[Strip]:
         if (item := self._item) is None:
@@ -59,7 +63,7 @@ class Card(Canvas):
             vital = len(rows) if item.diff else len(lead)
             rows = [*rows[:room], *self.painter.paint(_MORE, width)]
         rows += keys
-        self._seen_whole = item if vital <= room and height >= len(rows) else None
+        self._painted_whole = item if vital <= room else None
         self.styles.height = len(rows) + 1
         return rows
 

@@ -6,14 +6,13 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
-from agcon.home import Home
 from agcon.ui.panes.bars import Tabs
 from agcon.ui.panes.budget import BudgetPane
 from agcon.ui.panes.conversation import ConversationPane
 from agcon.ui.panes.lists import Conversations, Inbox
 from agcon.ui.panes.trace import TracePane
 from agcon.ui.panes.workspace import WorkspacePane
-from agcon.ui.state.desk import Desk
+from agcon.ui.state.fleet import Fleet
 from agcon.ui.state.opened import Selection
 from agcon.ui.transcript.view import Transcript
 
@@ -33,12 +32,11 @@ _TABS = {
 class Deck(Horizontal):
     """Hands the desk's state down to each pane, and links what is chosen in one to the rest."""
 
-    def __init__(self, desk: Desk, home: Home) -> None:
+    def __init__(self, fleet: Fleet) -> None:
         super().__init__()
-        self._desk = desk
-        self.inbox = Inbox(lambda item: desk.open(item.conversation, item))
-        self.conversations = Conversations(lambda one: desk.open(one.id), desk.list_more)
-        self.talk = ConversationPane(home)
+        self._fleet = fleet
+        self.inbox, self.conversations = Inbox(fleet), Conversations(fleet)
+        self.talk = ConversationPane(fleet.seat.home)
         self.workspace, self.trace, self.budget = WorkspacePane(), TracePane(), BudgetPane()
         self.active: Pane = "conversation"
         self.zoomed = False
@@ -56,13 +54,14 @@ class Deck(Horizontal):
         """Whether letters answer the item on the card: it is in view, and no pane wants them."""
         focused = self.screen.focused
         in_place = focused in (self.inbox, self.conversations, self.talk.transcript)
+        in_place &= not getattr(self.talk.transcript, "is_searching", False)
         return in_place and self.talk.display and self._main.display
 
     def go_to(self, pane: Pane, widget: Widget | None = None) -> None:
         """Show a pane and focus it before the next key is read."""
         self.active = pane
         self.lay_out()
-        self.talk.address(self._desk)
+        self.talk.address(self._fleet.desk)
         self.screen.set_focus(widget or self._focus_targets()[pane], scroll_visible=False)
 
     def lay_out(self) -> None:
@@ -82,10 +81,9 @@ class Deck(Horizontal):
         self.set_class(not has_lists, "-no-lists")
 
     def show(self) -> None:
-        desk, opened = self._desk, self._desk.opened
-        self.inbox.show_items(desk.board.inbox, desk.aim.item)
-        self.conversations.show(desk.board.rows)
-        self.conversations.point_at(opened.id if opened else None)
+        desk, opened = self._fleet.desk, self._fleet.desk.opened
+        self.inbox.show_needs()
+        self.conversations.show_conversations()
         self.talk.show(desk, item_keys_act=self.item_keys_act)
         self.workspace.show_files(opened.browsing if opened else None)
         self.trace.show_trace(
@@ -104,14 +102,14 @@ class Deck(Horizontal):
 
     def on_descendant_focus(self) -> None:
         """Tab and the mouse move the focus too."""
-        if (focused := self.screen.focused) is None:
-            return
+        if focused := self.screen.focused:
+            self.active = self.pane_of(focused)
+            self.lay_out()
+
+    def pane_of(self, widget: Widget) -> Pane:
         within = self._focus_targets()
         within |= {"lists": self._lists, "conversation": self.talk}
-        self.active = next(
-            p for p, widget in within.items() if widget in focused.ancestors_with_self
-        )
-        self.lay_out()
+        return next(p for p, whole in within.items() if whole in widget.ancestors_with_self)
 
     def on_tabs_clicked(self, message: Tabs.Clicked) -> None:
         self.go_to(next(pane for pane in self._focus_targets() if pane == message.pane))
@@ -126,12 +124,12 @@ class Deck(Horizontal):
         self._select(Selection("workspace", paths=(message.path,)))
 
     def _select(self, chosen: Selection) -> None:
-        if self._desk.opened:
-            self._desk.opened.select(chosen)
+        if self._fleet.desk.opened:
+            self._fleet.desk.opened.select(chosen)
 
     def _link(self, selection: Selection) -> None:
-        assert self._desk.opened
-        opened = self._desk.opened
+        assert self._fleet.desk.opened
+        opened = self._fleet.desk.opened
         if selection.chosen_in != "workspace":
             self.workspace.link(selection.paths)
         if (span := opened.outline.spans.get(selection.entry) if selection.entry else None) is None:

@@ -43,13 +43,13 @@ _WORK: tuple[SpanKind, ...] = ("model_call", "tool")
 
 class TracePane(RowList[SpanRow]):
     BINDINGS = [
-        bind("enter", "choose", "details", shown=True),
-        bind("space", "fold", "fold", shown=True),
-        bind("e", "next_error", "next error", shown=True),
-        bind("s", "slowest", "slowest", shown=True),
-        bind("plus,equals_sign", "zoom(True)", "scale to this span"),
-        bind("minus", "zoom(False)", "scale to the turn"),
-        bind("O", "screen.open_output", "a tool's whole output"),
+        bind("enter", "choose", "details", name="trace.details", shown=True),
+        bind("space", "fold", "fold", name="trace.fold", shown=True),
+        bind("e", "next_error", "next error", name="trace.next_error", shown=True),
+        bind("s", "slowest", "slowest", name="trace.slowest", shown=True),
+        bind("plus,equals_sign", "zoom(True)", "scale to this span", name="trace.scale_in"),
+        bind("minus", "zoom(False)", "scale to the turn", name="trace.scale_out"),
+        bind("O", "screen.open_output", "a tool's whole output", name="trace.output"),
     ]
 
     @dataclass

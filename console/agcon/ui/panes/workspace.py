@@ -26,16 +26,16 @@ _MARKS: dict[str | None, Span] = {
 
 class WorkspacePane(RowList[Row]):
     BINDINGS = [
-        bind("enter", "choose", "open", shown=True),
-        bind("d", "screen.file('diff')", "diff", shown=True),
-        bind("slash", "filter", "find", shown=True),
-        bind("c", "changed_only", "changed only", shown=True),
-        bind("t", "screen.file('turn')", "turn", shown=True),
-        bind("D", "screen.file('diff_all')", "diff of all"),
-        bind("U", "screen.file('restore')", "restore", shown=True),
-        bind("e", "screen.file('edit')", "open in $EDITOR"),
-        bind("at", "screen.file('mention')", "mention in the composer"),
-        bind("s", "screen.file('save')", "save a copy"),
+        bind("enter", "choose", "open", name="workspace.open", shown=True),
+        bind("d", "screen.file('diff')", "diff", name="workspace.diff", shown=True),
+        bind("slash", "filter", "find", name="workspace.find", shown=True),
+        bind("c", "changed_only", "changed only", name="workspace.changed_only", shown=True),
+        bind("t", "screen.file('turn')", "turn", name="workspace.turn", shown=True),
+        bind("D", "screen.file('diff_all')", "diff of all", name="workspace.diff_all"),
+        bind("U", "screen.file('restore')", "restore", name="workspace.restore", shown=True),
+        bind("e", "screen.file('edit')", "open in $EDITOR", name="workspace.edit"),
+        bind("at", "screen.file('mention')", "mention in the composer", name="workspace.mention"),
+        bind("s", "screen.file('save')", "save a copy", name="workspace.save"),
         bind("right", "unfold(True)"),
         bind("left", "unfold(False)"),
     ]

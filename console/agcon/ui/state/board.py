@@ -1,4 +1,4 @@
-"""The host's conversations and inbox."""
+"""One host's conversations and inbox."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -16,24 +16,41 @@ class Board:
         self.today_cap_usd: Decimal | None = None
         self.roots: list[Summary] = []
         """The newest first."""
-        self.rows: list[tuple[int, Summary]] = []
-        """Every conversation with its depth, children under their parents."""
         self.inbox: list[Item] = []
         """The oldest first."""
+        self.cursor = 0
+        """The latest record that any of them reflects."""
+        self.edition = 0
+        """Rises with every change."""
+        self._roots: dict[ConversationId, Summary] = {}
         self._members: dict[ConversationId, Summary] = {}
 
     def get(self, conversation: ConversationId | None) -> Summary | None:
         return self._members.get(conversation) if conversation else None
 
-    def put(self, summaries: Iterable[Summary]) -> None:
-        """A reply can be overtaken by a push, so of two summaries the newer one stays."""
-        roots = {root.id: root for root in self.roots}
+    def put(self, summaries: Iterable[Summary]) -> list[Summary]:
+        """Returns those that it took: a reply can be overtaken by a push, and the newer stays."""
+        taken = []
         for summary in summaries:
-            known = roots.get(summary.id)
+            known = self._roots.get(summary.id)
             if summary.parent is None and (known is None or summary.cursor >= known.cursor):
-                roots[summary.id] = summary
-        self.roots = sorted(roots.values(), key=lambda root: root.created_at, reverse=True)
-        self.rows = [row for root in self.roots for row in root.tree()]
-        self._members = {member.id: member for _, member in self.rows}
+                self._roots[summary.id] = summary
+                self._members |= {member.id: member for member in summary.family()}
+                self.cursor = max(self.cursor, summary.cursor)
+                taken.append(summary)
+        if taken:
+            self._order()
+        return taken
+
+    def remove(self, conversations: Iterable[ConversationId]) -> None:
+        gone = [root for key in conversations if (root := self._roots.pop(key, None))]
+        for member in (member for root in gone for member in root.family()):
+            self._members.pop(member.id, None)
+        if gone:
+            self._order()
+
+    def _order(self) -> None:
+        self.roots = sorted(self._roots.values(), key=lambda root: root.created_at, reverse=True)
         items = (item for root in self.roots for item in root.inbox)
         self.inbox = sorted(items, key=lambda item: item.opened_at)
+        self.edition += 1

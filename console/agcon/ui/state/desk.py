@@ -1,25 +1,27 @@
-"""Everything that the console knows, and which part of it the operator has in front of them."""
+"""All that the console knows of one host, and which of its conversations is on the screen."""
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from typing import Any
 
-from agcon.home import Home
 from agcon.model.agents import AgentInfo, Capabilities
 from agcon.model.base import AgentId, ConversationId
-from agcon.model.errors import AgconError
+from agcon.model.errors import AgconError, ForbiddenError
+from agcon.model.hosts import Remote
 from agcon.model.inbox import Item
 from agcon.model.summary import Summary
 from agcon.protocol import commands as c
 from agcon.protocol import frames, results
-from agcon.ui.state.aim import Aim
-from agcon.ui.state.board import Board
+from agcon.ui.state.absence import Absence
 from agcon.ui.state.fresh import Fresh
 from agcon.ui.state.link import Link
+from agcon.ui.state.listing import Listing
 from agcon.ui.state.opened import Opened
+from agcon.ui.state.reading import Reading
+from agcon.ui.state.seat import Seat
 
-FIRST_CONVERSATIONS = 200
 LOADING_SECONDS = 30
 """For the agents' own code. Nobody waits for this list, and a short one would stay on show."""
 POLL_TICKS = 3
@@ -37,25 +39,31 @@ Target = ConversationId | Blank
 
 
 class Desk:
-    def __init__(self, home: Home, workspace: str | None, on_change: Callable[[], None]) -> None:
-        self.host, self.read_only = "local", False
+    def __init__(self, seat: Seat, remote: Remote | None, workspace: str | None) -> None:
         self.workspace = workspace
         """Where new conversations work."""
-        self.link = Link(home, self._receive, self._catch_up, on_change)
-        self.board, self.aim = Board(), Aim()
-        self.agents = Fresh(self._list_agents, on_change)
-        self.evidence = Fresh(self._inspect, on_change)
+        self._seat, self._on_change = seat, seat.on_change
+        self.link = Link(seat, remote, self._receive, self._catch_up)
+        self.host, self.aim, self.keymap = self.link.host, seat.aim, seat.keymap
+        self.listing = Listing(self.link, seat, self._updated)
+        self.board = self.listing.board
+        self.absence = Absence(self.link, seat.marks, seat.on_change)
+        self.agents = Fresh(self._list_agents, seat.on_change)
+        self.evidence = Fresh(self._inspect, seat.on_change)
         self.opened: Opened | None = None
         self.blank: Blank | None = None
         self.ready = asyncio.Event()
-        self._on_change = on_change
         self._blanks: dict[AgentId, Blank] = {}
+        self._tiles: dict[ConversationId, Reading] = {}
+        self._shown: Summary | None = None
         self._ticks = 0
-        self._recent = FIRST_CONVERSATIONS
-        self._listing = Fresh(self._list, on_change)
         self._warming = Fresh(self._warm, lambda: None)
         self._switched = asyncio.Event()
         self._sending = asyncio.Lock()
+
+    @property
+    def read_only(self) -> bool:
+        return self._seat.read_only or self.link.only_watches
 
     @property
     def summary(self) -> Summary | None:
@@ -78,16 +86,29 @@ class Desk:
         known = self.roster.get(agent) if agent else None
         return known.capabilities if known else Capabilities()
 
-    async def keep(self) -> None:
+    def require_operating(self) -> None:
+        if self._seat.read_only:
+            raise ForbiddenError("This console is read-only.")
+        if self.read_only:
+            raise ForbiddenError(f"Your token for {self.host} is only for watching.")
+
+    async def keep(self, *, is_vital: bool) -> None:
+        """If the host `is_vital`, a first connection that fails is raised."""
+        feeds: list[Fresh[Any]] = [self.agents, self.evidence, self._warming]
         async with asyncio.TaskGroup() as tasks:
-            for feed in (self.link, self.agents, self.evidence, self._listing, self._warming):
+            tasks.create_task(self.link.keep(is_vital=is_vital))
+            for feed in (*feeds, self.listing.more, self.absence.digest):
                 tasks.create_task(feed.keep())
             tasks.create_task(self._keep_opened())
 
     def open(self, conversation: ConversationId, item: Item | None = None) -> None:
+        self._seat.turn_to(self.host)
         if self.opened is None or self.opened.id != conversation:
-            self.opened, self.blank = Opened(self.link, conversation, self._on_change), None
-            self._switched.set()
+            self.close()
+            self.opened = Opened(self.link, conversation, self._on_change)
+            self.find_unread()
+            self.mark_read()
+        self._shown = self.summary
         inbox = self.summary.inbox if self.summary else ()
         self.aim.point_at(item or next(iter(inbox), None))
         self.evidence.hurry()
@@ -95,13 +116,42 @@ class Desk:
 
     def begin(self, agent: AgentId) -> None:
         """Where one with this agent was begun and left, with its draft."""
+        self._seat.turn_to(self.host)
         if agent not in self._blanks or self._blanks[agent].became:
             self._blanks[agent] = Blank(agent)
-        self.opened, self.blank = None, self._blanks[agent]
+        self.close()
+        self.blank = self._blanks[agent]
+        self.warm()
+
+    def close(self) -> None:
+        self.opened = self.blank = self._shown = None
         self._switched.set()
         self.aim.point_at(None)
-        self.warm()
         self._on_change()
+
+    def find_unread(self) -> None:
+        if self.opened and (summary := self.summary):
+            read_to = self._seat.marks.read_to(self.host, summary.id)
+            is_behind = read_to is not None and read_to < summary.cursor
+            self.opened.unread_after = read_to if is_behind else None
+
+    def mark_read(self) -> None:
+        if summary := self.summary:
+            self._seat.marks.has_read(self.host, summary.id, summary.cursor)
+
+    @contextlib.asynccontextmanager
+    async def tile(self, conversation: ConversationId) -> AsyncIterator[Reading]:
+        """A live transcript besides the open one."""
+        reading = self._tiles[conversation] = Reading(self.link, conversation, self._on_change)
+        reading.restart()
+        try:
+            yield reading
+        finally:
+            if self._tiles.get(conversation) is reading:
+                del self._tiles[conversation]
+            if self.opened and self.opened.id == conversation:
+                self.opened.restart()  # Following it a second time may have left a gap.
+            await self._unfollow(conversation)
 
     def tick(self) -> None:
         """Time changes ages and totals, and a process may end, with no event to say so."""
@@ -115,19 +165,15 @@ class Desk:
                 self.evidence.touch()
         self._on_change()
 
-    def list_more(self) -> None:
-        if len(self.board.roots) >= self._recent:
-            self._recent *= 2
-            self._listing.hurry()
-
     def warm(self) -> None:
         """Let the agent's runtime load while the operator types."""
         self._warming.touch()
 
     async def change(self, command: c.Returns[Summary]) -> Summary:
+        self.require_operating()
         with self.aim.changing():
             summary = await self.link.change(command)
-            self._update([summary])
+            self.listing.put([summary])
         return summary
 
     async def send(self, target: Target, text: str) -> None:
@@ -146,35 +192,37 @@ class Desk:
     def _receive(self, frame: frames.Push) -> None:
         match frame:
             case frames.Changed():
-                self._note_today(frame)
-                self._update(frame.conversations)
-            case frames.Appended() if self.opened and frame.conversation == self.opened.id:
-                self.opened.reading.receive(frame)
+                self.listing.receive(frame)
+            case frames.Appended():
+                if self.opened and frame.conversation == self.opened.id:
+                    self.opened.reading.receive(frame)
+                if reading := self._tiles.get(frame.conversation):
+                    reading.receive(frame)
                 self._on_change()
             case frames.FilesChanged() if self.opened and frame.conversation == self.opened.id:
                 self.opened.browsing.listing.touch()
 
-    def _update(self, summaries: tuple[Summary, ...] | list[Summary]) -> None:
-        before, aimed = self.summary, self.aim.item
-        self.board.put(summaries)
+    def _updated(self) -> None:
+        before, self._shown, aimed = self._shown, self.summary, self.aim.item
         if self.opened and (summary := self.summary):
             self.opened.reached(summary.cursor)
             self.aim.follow(summary.inbox)
             if before and before.state != summary.state:
                 self.opened.browsing.listing.touch()
                 self.agents.touch()
+        elif before:  # It was deleted.
+            self.close()
         if self.aim.item != aimed:
             self.evidence.hurry()
         self._on_change()
 
-    def _note_today(self, news: frames.Changed | results.Listing) -> None:
-        self.board.today_usd, self.board.today_cap_usd = news.today_usd, news.today_cap_usd
-
     async def _catch_up(self) -> None:
-        await self.link.call(c.Watch())
-        await self._list()
+        await self.listing.catch_up(self.opened.id if self.opened else None)
         self.agents.hurry()
         self.evidence.hurry()
+        self.absence.catch_up()
+        for reading in self._tiles.values():
+            reading.restart()
         if self.opened:
             self.opened.restart()
         self.ready.set()
@@ -189,12 +237,12 @@ class Desk:
                 keeping = tasks.create_task(opened.keep())
                 await self._switched.wait()
                 keeping.cancel()
-            await opened.leave()
+            await self._unfollow(opened.id)
 
-    async def _list(self) -> None:
-        listing = await self.link.call(c.ListConversations(recent=self._recent))
-        self._note_today(listing)
-        self._update(listing.conversations)
+    async def _unfollow(self, conversation: ConversationId) -> None:
+        if conversation != self.target and conversation not in self._tiles:
+            with contextlib.suppress(AgconError):
+                await self.link.call(c.Unfollow(conversation=conversation))
 
     async def _list_agents(self) -> results.Agents:
         """At first without those that only the agents' own code can name, since it loads slowly."""
@@ -205,11 +253,11 @@ class Desk:
 
     async def _inspect(self) -> results.Evidence | None:
         item = self.aim.item
-        if item is None or (item.held and item.kind != "stalled"):
+        if not self.opened or item is None or (item.held and item.kind != "stalled"):
             return None
         return await self.link.call(c.Inspect(item=item.id))
 
     async def _warm(self) -> None:
-        if agent := self.agent_id:
+        if (agent := self.agent_id) and not self.read_only:
             with contextlib.suppress(AgconError):  # Sending will say what is wrong.
                 await self.link.call(c.Warm(agent=agent))

@@ -1,4 +1,4 @@
-"""The console's connection to its host, made again whenever it breaks."""
+"""The console's connection to one host, made again whenever it breaks."""
 
 import asyncio
 import contextlib
@@ -7,16 +7,25 @@ import uuid
 from collections.abc import Awaitable, Callable
 from typing import NoReturn, TypeVar
 
-from agcon.home import Home
 from agcon.model.base import Frozen
-from agcon.model.errors import HostUnreachableError
-from agcon.model.summary import Summary
-from agcon.protocol.client import Client, ConnectionLostError, HostNotRunningError, OnPush
+from agcon.model.errors import (
+    AgconError,
+    ConnectionLostError,
+    HostNotRunningError,
+    HostRefusedError,
+    HostUnreachableError,
+)
+from agcon.model.hosts import LOCAL, Remote
+from agcon.protocol.client import Client, OnPush
 from agcon.protocol.commands import Returns, Status
+from agcon.protocol.frames import Welcome
+from agcon.ui.state.seat import Seat
 
 R = TypeVar("R", bound=Frozen)
 
-RETRY_SECONDS = (0.2, 0.5, 1.0, 2.0, 5.0)
+RETRY_SECONDS = (0.2, 0.5, 1.0, 2.0, 5.0, 5.0, 10.0, 15.0)
+REFUSED_SECONDS = 120.0
+"""Servers ban those who keep failing to log in."""
 STOPPED_POLL_SECONDS = 1.0
 PATIENCE_SECONDS = 20
 PULSE_SECONDS = 3.0
@@ -26,18 +35,20 @@ SILENCE_SECONDS = 4.0
 class Link:
     def __init__(
         self,
-        home: Home,
+        seat: Seat,
+        remote: Remote | None,
         on_push: OnPush,
         catch_up: Callable[[], Awaitable[None]],
-        on_change: Callable[[], None],
     ) -> None:
+        self.remote, self.host = remote, remote.name if remote else LOCAL
+        self.welcome: Welcome | None = None
+        """The latest. None until the host has been reached."""
         self.problem: str | None = None
         """Why what is on screen is stale."""
-        self.stale_since = 0.0
+        self.stale_since = time.time()
         self.stopped = False
         """The host was stopped on purpose, so only something that the operator does starts it."""
-        self._home, self._on_push = home, on_push
-        self._catch_up, self._on_change = catch_up, on_change
+        self._seat, self._on_push, self._catch_up = seat, on_push, catch_up
         self._client: Client | None = None
         self._connected, self._needed = asyncio.Event(), asyncio.Event()
 
@@ -45,25 +56,33 @@ class Link:
     def is_live(self) -> bool:
         return self._connected.is_set() and self.problem is None
 
-    async def keep(self) -> None:
-        """Stay connected. Only a first attempt that fails is raised."""
+    @property
+    def only_watches(self) -> bool:
+        return self.welcome is not None and self.welcome.role == "watch"
+
+    async def keep(self, *, is_vital: bool) -> None:
         failures = 0
         while True:
             try:
                 await self._serve()
-            except HostUnreachableError as error:
-                was_connected = self._connected.is_set()
-                if not (was_connected or self.problem):
+            except AgconError as error:
+                if is_vital and self.welcome is None:
                     raise
-                failures = 0 if was_connected else min(failures + 1, len(RETRY_SECONDS) - 1)
+                failures = 0 if self._connected.is_set() else failures + 1
                 self._went_down(error)
+                pause = self._pause(error, failures)
             self._needed.clear()
             with contextlib.suppress(TimeoutError):
-                pause = STOPPED_POLL_SECONDS if self.stopped else RETRY_SECONDS[failures]
                 await asyncio.wait_for(self._needed.wait(), pause)
 
+    def retry(self) -> None:
+        """Now, and with a start if the host was stopped."""
+        if not self._connected.is_set():
+            self.stopped = False
+            self._needed.set()
+
     async def wake(self) -> None:
-        """The operator acts, so a host that was stopped is wanted again."""
+        """The operator acts, so the host is wanted at once."""
         await self._live_client(time.monotonic() + PATIENCE_SECONDS)
 
     async def call(self, query: Returns[R]) -> R:
@@ -71,7 +90,7 @@ class Link:
             raise HostUnreachableError(self.problem or "The host has not answered yet.")
         return await self._client.call(query)
 
-    async def change(self, command: Returns[Summary]) -> Summary:
+    async def change(self, command: Returns[R]) -> R:
         """Carry out a change exactly once, even if the link breaks on the way."""
         request, deadline = uuid.uuid4().hex, time.monotonic() + PATIENCE_SECONDS
         while True:
@@ -84,27 +103,39 @@ class Link:
                 await asyncio.sleep(RETRY_SECONDS[0])
 
     async def _live_client(self, deadline: float) -> Client:
-        if not self._connected.is_set():
-            self.stopped = False
-            self._needed.set()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._connected.wait(), deadline - time.monotonic())
+        self.retry()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(deadline - time.monotonic()):
+                await self._connected.wait()
         if self._client is None:
             raise HostUnreachableError(self.problem or "The host does not answer.")
         return self._client
 
-    async def _serve(self) -> None:
-        client = await Client.connect(self._home, start=not self.stopped, on_push=self._on_push)
+    async def _serve(self) -> NoReturn:
+        client = await Client.connect(
+            self._seat.home,
+            host=self.remote,
+            start=not self.stopped,
+            on_push=self._on_push,
+            watch_only=self._seat.read_only,
+        )
         async with client:
-            self._client = client
+            self._client, self.welcome = client, client.welcome
             try:
                 await self._catch_up()
                 self.problem, self.stopped = None, False
                 self._connected.set()
-                self._on_change()
+                self._seat.on_change()
                 await self._listen_for_a_pulse(client)
             finally:
                 self._client = None
+
+    def _pause(self, error: AgconError, failures: int) -> float:
+        if isinstance(error, HostRefusedError):
+            return REFUSED_SECONDS
+        if self.stopped and self.remote is None:
+            return STOPPED_POLL_SECONDS
+        return RETRY_SECONDS[min(failures, len(RETRY_SECONDS) - 1)]
 
     async def _listen_for_a_pulse(self, client: Client) -> NoReturn:
         """Until the link breaks. A host that hangs keeps it, so its silence has to be noticed."""
@@ -119,18 +150,18 @@ class Link:
                 alarm.cancel()
             if self.problem:
                 self.problem = None
-                self._on_change()
+                self._seat.on_change()
 
     def _fell_silent(self, since: float) -> None:
         self.problem, self.stale_since = "The host does not answer.", since
-        self._on_change()
+        self._seat.on_change()
 
-    def _went_down(self, error: HostUnreachableError) -> None:
+    def _went_down(self, error: AgconError) -> None:
         if self.is_live:
             self.stale_since = time.time()
         if self._connected.is_set():
             self.stopped = isinstance(error, ConnectionLostError) and error.on_purpose
-        if not isinstance(error, HostNotRunningError):
+        if self.problem is None or not isinstance(error, HostNotRunningError):
             self.problem = str(error)
         self._connected.clear()
-        self._on_change()
+        self._seat.on_change()

@@ -1,15 +1,12 @@
 """All that the panes show of one conversation."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from agcon.model.base import ConversationId, EntryId
-from agcon.model.errors import AgconError
 from agcon.model.spending import Grouping
-from agcon.protocol import commands as c
 from agcon.protocol import files as f
 from agcon.protocol.spending import ReadSpending, ReportUsage, Spending, UsageReport
 from agcon.protocol.traces import ReadTrace
@@ -58,10 +55,6 @@ class Opened:
         async with asyncio.TaskGroup() as tasks:
             for feed in feeds:
                 tasks.create_task(feed.keep())
-
-    async def leave(self) -> None:
-        with contextlib.suppress(AgconError):
-            await self._link.call(c.Unfollow(conversation=self.id))
 
     def restart(self) -> None:
         self.reading.restart()

@@ -1,15 +1,22 @@
 """A widget that says what its rows are, and repaints only those that differ from before."""
 
+import functools
 from itertools import zip_longest
 
+from rich.cells import cell_len
 from rich.text import Text
+from textual import events
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from agcon.model.text import one_line
-from agcon.ui.paint.painter import Painter, painter_for
+from agcon.ui.paint.painter import Painter
 from agcon.ui.paint.pieces import Piece
+from agcon.ui.paint.themes import Worn
+from agcon.ui.widgets.keys import press
+
+_painter_of = functools.lru_cache(4)(Painter)
 
 
 class Canvas(Widget):
@@ -21,7 +28,9 @@ class Canvas(Widget):
 
     @property
     def painter(self) -> Painter:
-        return painter_for(self.app.theme)
+        worn = self.app.current_theme
+        assert isinstance(worn, Worn)
+        return _painter_of(worn.own)
 
     def strips(self, width: int, height: int) -> list[Strip]:
         raise NotImplementedError
@@ -38,6 +47,21 @@ class Canvas(Widget):
     def render_line(self, y: int) -> Strip:
         strip = self._strips[y] if y < len(self._strips) else Strip.blank(0)
         return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+
+    def press_hint(self, event: events.Click) -> None:
+        """For a canvas that shows keys: a click on one, or on its label, presses it."""
+        spot = event.get_content_offset(self)
+        if spot is None or spot.y >= len(self._strips):
+            return
+        key, edge, style = None, 0, self.painter.style("key")
+        for segment in self._strips[spot.y]:
+            words = segment.text.rstrip()
+            if segment.style == style and words:
+                key = words.split()[0]
+            if key and edge <= spot.x < edge + cell_len(words):
+                press(self.app, key)
+            key = key if segment.style == style else None
+            edge += segment.cell_length
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from textual import events
 from textual.strip import Strip
 
 from agcon.ui.paint.pieces import Hint, hint_rows
@@ -19,6 +20,9 @@ class Hints(Canvas):
     def show(self, keys: Sequence[Hint]) -> None:
         self._keys = keys
         self.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        self.press_hint(event)
 
     def strips(self, width: int, height: int) -> list[Strip]:
         rows = hint_rows(self._keys, width)

@@ -7,10 +7,16 @@ binding only once the key has bubbled back. In a burst, as over a slow link, the
 
 import asyncio
 import contextlib
+from typing import Any
 
 from textual import events
+from textual.app import App
 from textual.binding import Binding
+from textual.keys import key_to_character
 from textual.widget import Widget
+
+from agcon.model.errors import SettingsError
+from agcon.ui.state.keymap import UNBOUND, key_named
 
 PATIENCE_SECONDS = 1.0
 
@@ -24,6 +30,18 @@ def bind(
     the settings rebind it, so a name is never changed.
     """
     return Binding(keys, action, label, show=shown, priority=True, id=name)
+
+
+def unbound(action: str, label: str, *, name: str) -> Binding:
+    """It is in the palette, and has a key only if the operator gives it one."""
+    return bind(UNBOUND + name, action, label, name=name)
+
+
+def press(app: App[Any], words: str) -> None:
+    """As if the key that a hint names had been typed."""
+    with contextlib.suppress(SettingsError):
+        key = key_named(words)
+        app.post_message(events.Key(key, key_to_character(key)))
 
 
 async def run_own_binding(widget: Widget, event: events.Key) -> None:

@@ -17,14 +17,14 @@ WHEEL_ROWS = 3
 
 class RowList(Canvas, Generic[T], can_focus=True):
     BINDINGS = [
-        bind("j,down", "move(1)"),
-        bind("k,up", "move(-1)"),
-        bind("pagedown", "page(1)"),
-        bind("pageup", "page(-1)"),
-        bind("g,home", "jump(0)"),
-        bind("G,end", "jump(-1)"),
+        bind("j,down", "move(1)", name="list.down"),
+        bind("k,up", "move(-1)", name="list.up"),
+        bind("pagedown", "page(1)", name="list.page_down"),
+        bind("pageup", "page(-1)", name="list.page_up"),
+        bind("g,home", "jump(0)", name="list.first"),
+        bind("G,end", "jump(-1)", name="list.last"),
         bind("enter", "choose"),
-        bind("slash", "filter", "filter", shown=True),
+        bind("slash", "filter", "filter", name="list.filter", shown=True),
         bind("escape", "unfilter"),
     ]
     KEEPS_A_CURSOR: ClassVar[bool] = True

@@ -1,0 +1,131 @@
+"""Acting on any number of conversations at once, whichever hosts they are on."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from agcon.model.errors import AgconError, ConflictError, HostUnreachableError, UsageError
+from agcon.model.summary import Summary
+from agcon.model.text import counted, one_line
+from agcon.protocol import commands as c
+from agcon.protocol.keeping import Delete, SetArchived
+from agcon.ui.actions.context import Situation
+from agcon.ui.dialogs.prompt import Prompt
+from agcon.ui.dialogs.reader import Confirmation
+from agcon.ui.paint import figures
+from agcon.ui.paint.pieces import BLANK, Piece, line, plain
+
+MOST_REFUSALS = 4
+
+_ENDED = ("completed", "failed", "cancelled")
+
+
+async def resume_pending(situation: Situation) -> None:
+    pending = [root for root in situation.fleet.roots if root.state == "pending"]
+    if not any(root.resumes_unasked for root in pending):
+        rest = f" {len(pending)} wait for a decision in the inbox." if pending else ""
+        raise ConflictError(f"Nothing is pending that a plain resume would go on with.{rest}")
+    await resume(situation, pending)
+
+
+async def resume(situation: Situation, roots: Sequence[Summary]) -> None:
+    free = [root for root in roots if _resumes_unasked(root)]
+    if not free:
+        raise ConflictError("A plain resume would go on with none of that.")
+    about: list[Piece] = []
+    for root in free:
+        about += _named(situation, [root])
+        if warning := situation.fleet.desks[root.host].capabilities(root.agent).resume_warning:
+            about += plain(warning, "warning", ("  ", ""))
+    if left := len(roots) - len(free):
+        note = f"{left} more wait for a decision or need no resume, and stay as they are."
+        about += [BLANK, *plain(note, "muted")]
+    if await situation.ask(Confirmation(f"Resume {_count(free)}?", about, "resume all")):
+        await _each(situation, free, "Resumed", lambda root: c.Resume(conversation=root.id))
+
+
+async def stop(situation: Situation, roots: Sequence[Summary]) -> None:
+    if not (busy := [root for root in roots if root.state not in _ENDED]):
+        raise ConflictError("That has ended, so there is nothing to stop.")
+    effect = "Running commands and children are ended. You can resume each later."
+    about = [*plain(effect), BLANK, *_named(situation, busy)]
+    if await situation.ask(Confirmation(f"Stop {_count(busy)}?", about, "stop")):
+        await _each(situation, busy, "Stopped", lambda root: c.Stop(conversation=root.id))
+
+
+async def message(situation: Situation, roots: Sequence[Summary]) -> None:
+    async def typed(text: str) -> str:
+        if not text.strip():
+            raise UsageError("Type something first.")
+        return text
+
+    prompt = Prompt(f"Message {_count(roots)}", _named(situation, roots), "send", typed)
+    if text := await situation.ask(prompt):
+        await _each(situation, roots, "Sent to", lambda r: c.Send(conversation=r.id, text=text))
+
+
+async def archive(situation: Situation, roots: Sequence[Summary]) -> None:
+    """If all are archived already, it brings them back."""
+    away = not all(root.archived for root in roots)
+    done = "Archived" if away else "Brought back"
+    await _each(situation, roots, done, lambda r: SetArchived(conversation=r.id, archived=away))
+
+
+async def delete(situation: Situation, roots: Sequence[Summary]) -> None:
+    effect = "History, output, children and any private workspace go. This cannot be undone."
+    about = [*plain(effect, "alarm"), BLANK, *_named(situation, roots)]
+    if await situation.ask(Confirmation(f"Delete {_count(roots)}?", about, "delete")):
+        await _each(situation, roots, "Deleted", lambda root: Delete(conversation=root.id))
+
+
+async def _each(
+    situation: Situation,
+    roots: Sequence[Summary],
+    done: str,
+    command: Callable[[Summary], c.Returns[Summary] | Delete],
+) -> None:
+    """One refusal, or one host that is down, holds up none of the rest."""
+    refused: list[str] = []
+
+    async def on(host: str) -> None:
+        for root in (root for root in roots if root.host == host):
+            try:
+                await _carry_out(situation, host, command(root))
+            except AgconError as error:
+                refused.append(f"{one_line(root.title, 40)}: {error}")
+
+    await asyncio.gather(*map(on, {root.host for root in roots}))
+    outcome = f"{done} {len(roots) - len(refused)} of {len(roots)}."
+    text = "\n".join([outcome, *refused[:MOST_REFUSALS]])
+    situation.app.notify(text, severity="warning" if refused else "information")
+
+
+async def _carry_out(situation: Situation, host: str, command: c.Returns[Summary] | Delete) -> None:
+    desk = situation.fleet.desks.get(host)
+    if desk is None or (desk.link.remote and not desk.link.is_live):
+        raise HostUnreachableError(f"{host} cannot be reached.")
+    if isinstance(command, Delete):
+        desk.require_operating()
+        await desk.link.change(command)
+    else:
+        await desk.change(command)
+
+
+def _resumes_unasked(root: Summary) -> bool:
+    has_ended = root.state in ("failed", "cancelled") and not root.followed
+    return root.resumes_unasked or (has_ended and not any(one.is_decision for one in root.inbox))
+
+
+def _count(roots: Sequence[Summary]) -> str:
+    return counted(len(roots), "conversation")
+
+
+def _named(situation: Situation, roots: Sequence[Summary]) -> list[Piece]:
+    many = len(situation.fleet.desks) > 1
+    return [
+        line(
+            figures.STATE_MARKS[root.state],
+            (f" {root.title}", ""),
+            right=((root.agent, "agent"), (f" on {root.host}" * many, "bold")),
+        )
+        for root in roots
+    ]

@@ -1,0 +1,64 @@
+"""Searching the conversations of every host. Each answers in its own time."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from agcon.model.errors import AgconError
+from agcon.protocol.keeping import Hit, Hits, Search
+from agcon.ui.dialogs.finder import Found
+from agcon.ui.dialogs.picker import Choice
+from agcon.ui.paint import figures
+from agcon.ui.paint.pieces import line
+from agcon.ui.state.desk import Desk
+from agcon.ui.state.fleet import Fleet
+
+HITS_A_HOST = 100
+TYPING_SECONDS = 0.12
+TITLE_CELLS = 22
+LEAD_CHARACTERS = 16
+
+
+async def search(fleet: Fleet, text: str) -> AsyncIterator[Found[Hit]]:
+    if not text.strip():
+        yield Found([], "Type any text that was said, run or printed.")
+        return
+    await asyncio.sleep(TYPING_SECONDS)
+    asked = {asyncio.create_task(_ask(desk, text)): desk.host for desk in fleet.desks.values()}
+    choices: list[Choice[Hit]] = []
+    problems, more = [], False
+    try:
+        while asked:
+            done, _ = await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                host, answer = asked.pop(task), task.result()
+                if isinstance(answer, str):
+                    problems.append(f"{host} was not searched. {answer}")
+                else:
+                    choices += (_choice(hit, many=len(fleet.desks) > 1) for hit in answer.hits)
+                    more |= answer.more
+            ordered = sorted(choices, key=lambda choice: choice.value.at, reverse=True)
+            note = "the newest only" if more else "" if choices else "Nothing holds that text."
+            note = f"waiting for {', '.join(asked.values())}" if asked else note
+            yield Found(ordered, note, "\n".join(problems))
+    finally:
+        for task in asked:
+            task.cancel()
+
+
+async def _ask(desk: Desk, text: str) -> Hits | str:
+    try:
+        return await desk.link.call(Search(text=text, limit=HITS_A_HOST))
+    except AgconError as error:
+        return str(error)
+
+
+def _choice(hit: Hit, *, many: bool) -> Choice[Hit]:
+    lead = hit.before if len(hit.before) <= LEAD_CHARACTERS else f"…{hit.before[-LEAD_CHARACTERS:]}"
+    row = line(
+        (figures.column(hit.title, TITLE_CELLS), "muted"),
+        (lead, ""),
+        (hit.match, "match"),
+        (hit.after, ""),
+        right=((f"{hit.host} " * many + figures.clock(hit.at), "muted"),),
+    )
+    return Choice(hit, row)

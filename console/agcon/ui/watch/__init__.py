@@ -1,0 +1,1 @@
+"""Every conversation at once: as rows, or as tiles."""
