@@ -40,7 +40,7 @@ def test_tail_prints_the_logs_records_as_json_lines_from_any_cursor(agcon, finis
 
     rest = agcon.cli("tail", finished, "--json", "--after", json.loads(lines[2])["seq"])
 
-    assert lines == agcon.cli("export", finished, "--format", "jsonl").out.splitlines()
+    assert lines == agcon.cli("export", finished, "--format", "jsonl").out.splitlines()[1:-1]
     assert rest.out.splitlines() == lines[3:]
 
 

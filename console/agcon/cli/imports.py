@@ -1,53 +1,85 @@
-"""`agcon import`: bring in a run that was saved elsewhere."""
+"""`agcon import`: bring in an export, or a run that was saved elsewhere."""
 
+import base64
+import hashlib
 import json
 import re
 import sys
 import uuid
 from argparse import Namespace
 from pathlib import Path
+from typing import BinaryIO
 
 from agcon.cli.changes import workspace_of
-from agcon.cli.connection import call
+from agcon.cli.connection import call, connect
 from agcon.cli.printing import print_summary
 from agcon.model.errors import UsageError
 from agcon.protocol.commands import Import
 from agcon.protocol.frames import REQUEST_BYTES
+from agcon.protocol.keeping import EXPORT_FORMAT, Upload
 
 LARGEST_BYTES = REQUEST_BYTES - 2**20
-FORMATS = {"run-state": re.compile(r'"\$schemaVersion"\s*:')}
+PART_BYTES = 2 * 2**20
+FORMATS = {
+    EXPORT_FORMAT: re.compile(rb'\A[^\n]*"export_began"|^\{\s*"(event|seq)"\s*:', re.MULTILINE),
+    "run-state": re.compile(rb'"\$schemaVersion"\s*:'),
+}
 """What tells each format from the others. The host finds who can read it."""
 
 
 async def import_(args: Namespace) -> int:
-    text = _read(args.file)
-    command = Import(
-        format=args.format or _format_of(args.file, text),
-        text=text,
-        agent=args.agent,
-        workspace=workspace_of(args),
-    )
-    print_summary(await call(command, args.request_id or uuid.uuid4().hex), as_json=args.json)
+    name, request = args.file, args.request_id or uuid.uuid4().hex
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
+            start = file.read(LARGEST_BYTES + 1)
+            format = args.format or _format_of(name, start)
+            if format == EXPORT_FORMAT:
+                # A folder is only used if it is named: this conversation never worked in it.
+                workspace = None if args.workspace is None else workspace_of(args)
+                upload = await _upload(name, start, file, request)
+                command = Import(
+                    format=format, upload=upload, agent=args.agent, workspace=workspace
+                )
+            else:
+                text, workspace = _text(name, start), workspace_of(args)
+                command = Import(format=format, text=text, agent=args.agent, workspace=workspace)
+    except OSError as error:
+        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
+    print_summary(await call(command, request), as_json=args.json)
     return 0
 
 
-def _read(name: str) -> str:
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
-            content = file.read(LARGEST_BYTES + 1)
-        if len(content) <= LARGEST_BYTES:
+async def _upload(name: str, start: bytes, rest: BinaryIO, request: str) -> str:
+    """Its name comes from the request's, so that a retry is the very same command."""
+    upload, offset = hashlib.sha256(request.encode()).hexdigest(), 0
+    async with await connect() as client:
+        while (part := start[offset : offset + PART_BYTES] or rest.read(PART_BYTES)) or not offset:
+            if not part:
+                raise UsageError(f"{name} is empty.")
+            encoded = base64.b64encode(part).decode()
+            await client.call(Upload(upload=upload, offset=offset, base64=encoded))
+            offset += len(part)
+            if sys.stderr.isatty() and offset > PART_BYTES:
+                print(f"\rSent {offset // 2**20:,} MB", end="", file=sys.stderr, flush=True)
+    if sys.stderr.isatty() and offset > PART_BYTES:
+        print(". The host is checking and storing it.", file=sys.stderr)
+    return upload
+
+
+def _text(name: str, content: bytes) -> str:
+    if len(content) <= LARGEST_BYTES:
+        try:
             text = content.decode("utf-8-sig")
-            if len(json.dumps(text, ensure_ascii=False).encode()) <= LARGEST_BYTES:
-                return text
-    except OSError as error:
-        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{name} is not UTF-8 text.") from None
+        except UnicodeDecodeError:
+            raise UsageError(f"{name} is not UTF-8 text.") from None
+        if len(json.dumps(text, ensure_ascii=False).encode()) <= LARGEST_BYTES:
+            return text
     raise UsageError(f"{name} is too large. The most is about {LARGEST_BYTES // 2**20} MB.")
 
 
-def _format_of(name: str, text: str) -> str:
+def _format_of(name: str, start: bytes) -> str:
     for format, mark in FORMATS.items():
-        if mark.search(text):
+        if mark.search(start):
             return format
+    _text(name, start)  # Either of its errors says more.
     raise UsageError(f"{name} is in no format that can be imported: {', '.join(FORMATS)}.")

@@ -1,9 +1,11 @@
 """The commands that only look."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 
 from agcon.cli.changes import workspace_of
 from agcon.cli.connection import call
+from agcon.cli.fleet import list_over_hosts
 from agcon.cli.printing import (
     age,
     item_in_words,
@@ -12,6 +14,7 @@ from agcon.cli.printing import (
     print_summary,
     print_table,
 )
+from agcon.model.summary import Summary
 from agcon.model.text import dollars, inert, one_line
 from agcon.protocol import commands as c
 
@@ -22,14 +25,15 @@ async def show(args: Namespace) -> int:
 
 
 async def ls(args: Namespace) -> int:
-    conversations = (await call(c.ListConversations())).conversations
-    if args.json:
-        print_json(conversations)
-        return 0
+    show = print_json if args.json else _print_conversations
+    return await list_over_hosts(args, c.ListConversations(archived=args.archived), show)
+
+
+def _print_conversations(conversations: Sequence[Summary]) -> None:
     rows = (
         (
             one.id,
-            one.state,
+            "archived" if one.archived else one.state,
             "└ " * depth + one.agent,
             dollars(one.usage.cost_usd),
             age(one.updated_at),
@@ -40,20 +44,22 @@ async def ls(args: Namespace) -> int:
     )
     header = ("ID", "STATE", "AGENT", "COST", "AGE", "TITLE")
     print_table(header, rows, "No conversations yet. Start one with `agcon run PROMPT`.")
-    return 0
 
 
 async def inbox(args: Namespace) -> int:
-    conversations = (await call(c.ListConversations(recent=0))).conversations
-    items = sorted((i for one in conversations for i in one.inbox), key=lambda i: i.opened_at)
-    if args.json:
-        print_json(items)
-        return 0
-    blocks = [
-        f"{i.conversation}  {i.agent}  {age(i.opened_at)} ago\n{item_in_words(i)}" for i in items
-    ]
-    print("\n\n".join(blocks) or "Nothing needs you.")
-    return 0
+    def show(conversations: Sequence[Summary]) -> None:
+        items = [(item, one.host) for one in conversations for item in one.inbox]
+        items.sort(key=lambda pair: pair[0].opened_at)
+        if args.json:
+            print_json([item.model_dump(mode="json") | {"host": host} for item, host in items])
+            return
+        blocks = [
+            f"{i.conversation}  {i.agent}  {age(i.opened_at)} ago\n{item_in_words(i)}"
+            for i, _ in items
+        ]
+        print("\n\n".join(blocks) or "Nothing needs you.")
+
+    return await list_over_hosts(args, c.ListConversations(recent=0), show)
 
 
 async def agents(args: Namespace) -> int:

@@ -1,22 +1,19 @@
 """`tail` and `export`: a conversation's events, as they come or all at once."""
 
 import asyncio
-import json
-import re
 import sys
 from argparse import Namespace
 
-from agcon.cli.connection import call, time_limit
+from agcon.cli.connection import connect, reconnecting, time_limit
 from agcon.cli.printing import item_in_words, print_json
 from agcon.cli.traces import export_otlp
 from agcon.model import events as ev
 from agcon.model.base import EntryId
-from agcon.model.entries import Entry, ItemEntry, MarkEntry, MessageEntry, TextEntry, ToolEntry
-from agcon.model.errors import UsageError
+from agcon.model.errors import AgconError, NotFoundError, UsageError
 from agcon.model.text import as_a_terminal_leaves_it, excerpt, inert, one_line
-from agcon.model.timeline import Timeline
 from agcon.protocol import commands as c
-from agcon.protocol.client import Client, ConnectionLostError
+from agcon.protocol import exports
+from agcon.protocol.client import Client
 from agcon.protocol.frames import Appended, Push
 
 TAIL_RESULT_CHARACTERS = 600
@@ -25,6 +22,7 @@ TAIL_RESULT_CHARACTERS = 600
 class _Tail:
     def __init__(self, after: int, *, as_json: bool) -> None:
         self.cursor, self._as_json = after, as_json
+        self.deleted = asyncio.Event()
         self._open_block: EntryId | None = None
         self._written: dict[EntryId, int] = {}
 
@@ -34,6 +32,8 @@ class _Tail:
         for record in frame.records:
             if frame.stored:
                 self.cursor = record.seq
+            if isinstance(record.event, ev.ConversationDeleted):
+                self.deleted.set()
             if not self._as_json:
                 self._narrate(record)
             elif frame.stored:
@@ -69,23 +69,35 @@ class _Tail:
 
 async def tail(args: Namespace) -> int:
     printer = _Tail(args.after, as_json=args.json)
+
+    async def follow(client: Client) -> None:
+        try:
+            cursor = printer.cursor
+            await client.call(c.Follow(conversation=args.conversation, after=cursor, files=False))
+            if args.follow:
+                raise await _end_of(client, printer, args.conversation)
+            await client.call(c.Wait(conversation=args.conversation))
+        finally:
+            printer.end_line()
+
     async with time_limit(args.timeout, args.conversation):
-        while True:
-            try:
-                async with await Client.connect(on_push=printer.receive) as client:
-                    await client.call(
-                        c.Follow(conversation=args.conversation, after=printer.cursor, files=False)
-                    )
-                    if args.follow:
-                        raise await client.lost()
-                    await client.call(c.Wait(conversation=args.conversation))
-                    return 0
-            except ConnectionLostError as error:
-                if error.on_purpose:
-                    raise
-                await asyncio.sleep(0.2)
-            finally:
-                printer.end_line()
+        await reconnecting(follow, on_push=printer.receive)
+    return 0
+
+
+async def _end_of(client: Client, printer: _Tail, conversation: str) -> AgconError:
+    lost, deleted = (
+        asyncio.ensure_future(client.lost()),
+        asyncio.create_task(printer.deleted.wait()),
+    )
+    try:
+        await asyncio.wait([lost, deleted], return_when=asyncio.FIRST_COMPLETED)
+        if printer.deleted.is_set():
+            return NotFoundError(f"Conversation {conversation} was deleted.")
+        return lost.result()
+    finally:
+        lost.cancel()
+        deleted.cancel()
 
 
 async def export(args: Namespace) -> int:
@@ -93,23 +105,14 @@ async def export(args: Namespace) -> int:
         return await export_otlp(args)
     if args.content:
         raise UsageError("--content is for --format otlp. The other formats always hold it.")
-    summary = await call(c.Show(conversation=args.conversation))
-    records: list[ev.Record] = []
-    async with await Client.connect() as client:
-        while True:
-            after = records[-1].seq if records else 0
-            if not (
-                page := await client.call(c.ReadRecords(conversation=summary.id, after=after))
-            ).records:
-                break
-            records += page.records
-    if args.format == "jsonl" or (args.json and args.format is None):
-        for record in records:
-            print_json(record)
-        return 0
-    sections = filter(None, map(_markdown, Timeline.replay(records).entries))
-    text = inert("\n\n".join([f"# {_plain(summary.title)}", *sections]))
-    print(json.dumps({"markdown": text}) if args.json else text)
+    as_lines = args.format == "jsonl" or (args.json and args.format is None)
+    async with await connect() as client:
+        pieces = exports.export(client.call, args.conversation, "jsonl" if as_lines else "md")
+        if args.json and not as_lines:
+            print_json({"markdown": "".join([piece async for piece in pieces]).removesuffix("\n")})
+            return 0
+        async for piece in pieces:
+            sys.stdout.write(piece)
     return 0
 
 
@@ -133,37 +136,3 @@ def _line(record: ev.Record) -> str | None:
         case ev.ExecutionEnded() | ev.ExecutionLost():
             return f"[{event.state}]"
     return None
-
-
-def _markdown(entry: Entry) -> str | None:
-    match entry:
-        case MessageEntry():
-            return f"## {entry.origin.capitalize()}\n\n{_fenced(entry.text)}"
-        case TextEntry(channel="text"):
-            return f"## {entry.agent}\n\n{entry.text}"
-        case ToolEntry():
-            arguments = json.dumps(entry.arguments, indent=2, ensure_ascii=False)
-            outcome, output = ("no result", "")
-            if entry.result:
-                outcome, output = entry.result.outcome, entry.result.output
-            head = f"### {_plain(entry.call.name)} ({outcome})\n\n{_fenced(arguments, 'json')}"
-            return f"{head}\n\n{_fenced(as_a_terminal_leaves_it(output))}" if output else head
-        case ItemEntry(item=item):
-            fate = (
-                entry.decision.action if entry.decision else "expired" if entry.expired else "open"
-            )
-            return f"> {_plain(item.kind)}: {_plain(item.title)} ({fate})"
-        case MarkEntry(event=ev.HandedOff() as handoff):
-            return f"> Handed off from {handoff.source} to {handoff.target}"
-        case MarkEntry(event=ev.Noted(text=text)):
-            return f"> {_plain(text)}"
-    return None
-
-
-def _fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>&])", r"\\\1", one_line(text, 500))

@@ -5,6 +5,7 @@ import hashlib
 from dataclasses import replace
 
 from agcon.host import filing, grants, secrecy, surveys
+from agcon.host.arrivals.storing import Arrivals
 from agcon.host.decisions import Decisions
 from agcon.host.elsewhere import Elsewhere, require_ours
 from agcon.host.imports import Imports
@@ -20,7 +21,7 @@ from agcon.protocol import commands as c
 from agcon.protocol.elsewhere import Reach
 from agcon.protocol.files import RestoreFile
 from agcon.protocol.grants import RevokeGrant
-from agcon.protocol.keeping import Rename, SetArchived, TakeBack
+from agcon.protocol.keeping import EXPORT_FORMAT, Rename, SetArchived, TakeBack
 from agcon.store import log
 
 
@@ -33,7 +34,9 @@ class Changes:
         decisions: Decisions,
         imports: Imports,
         elsewhere: Elsewhere,
+        arrivals: Arrivals,
     ) -> None:
+        self._arrivals = arrivals
         self._roster, self._imports, self._elsewhere = roster, imports, elsewhere
         self._journal, self._operations, self._decisions = journal, operations, decisions
         self._under_way: dict[object, asyncio.Task[Summary]] = {}
@@ -80,6 +83,8 @@ class Changes:
     async def _carry_out(self, command: c.Change, subject: ConversationId, caller: Caller) -> Live:
         if isinstance(command, Reach):
             return await self._elsewhere.carry_out(command, subject, caller)
+        if isinstance(command, c.Import) and command.format == EXPORT_FORMAT:
+            return await self._arrivals.carry_out(command, caller)
         if isinstance(command, c.Start | c.Import | c.Fork):
             live = Live(self._journal, Household(), subject, caller)
         else:
@@ -87,6 +92,7 @@ class Changes:
             require_ours(live.state)
         await surveys.before(command, self._roster, live)
         async with live.household.lock:
+            live.require_present()
             item = live.state.items.get(command.item) if isinstance(command, c.Answer) else None
             await self._dispatch(command, live)
         if item and isinstance(command, c.Answer):

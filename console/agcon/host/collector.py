@@ -17,7 +17,7 @@ from agcon.host.journal import Journal
 from agcon.host.otlp_post import headers_from, post
 from agcon.host.traces import Traces
 from agcon.model.base import ConversationId, Environment
-from agcon.model.errors import AgconError, SettingsError
+from agcon.model.errors import AgconError, NotFoundError, SettingsError
 from agcon.model.events import Record
 from agcon.model.otlp import otlp_request
 from agcon.model.summary import Summary
@@ -94,6 +94,8 @@ class Collector:
                     await self._send(keys, root, unsent)
                 except SettingsError as error:  # Another caller's environment may do better.
                     self._complain(f"{error} The spans of {root} are dropped.")
+                    self._unsent.pop(root, None)
+                except NotFoundError:  # It was deleted meanwhile.
                     self._unsent.pop(root, None)
         except OSError as error:
             self._complain(f"The collector cannot be reached: {str(error) or 'it timed out'}.")

@@ -3,13 +3,16 @@
 import asyncio
 import contextlib
 import datetime as dt
+import time
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Protocol
 
 from agcon.host.today import Day, Today
 from agcon.model.base import ConversationId, Frozen
-from agcon.model.events import Record
+from agcon.model.conversation import Conversation
+from agcon.model.errors import NotFoundError
+from agcon.model.events import ConversationDeleted, Record
 from agcon.model.summary import Summary
 from agcon.protocol.frames import Appended, Changed
 
@@ -58,6 +61,20 @@ class Feed:
             asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._send_summaries)
         self._unsent[summary.id] = summary
 
+    def deleted(self, conversations: Sequence[Conversation]) -> None:
+        event, now = ConversationDeleted(), time.time()
+        for one in conversations:
+            self._unsent.pop(one.id, None)
+            self.live(Record(seq=0, conversation=one.id, at=now, agent=one.agent, event=event))
+            self.followers.pop(one.id, None)
+        gone = tuple(one.id for one in conversations)
+        for conversation, future in self._waiters:
+            if conversation in gone and not future.done():
+                future.set_exception(NotFoundError(f"Conversation {conversation} was deleted."))
+                future.exception()  # Its waiter may have its answer already, and never look.
+        if gone:
+            self._send_summaries(gone)
+
     def is_heeded(self, conversation: ConversationId) -> bool:
         """Whether any client follows it or waits for it."""
         return conversation in self.followers or any(conversation == w for w, _ in self._waiters)
@@ -93,11 +110,13 @@ class Feed:
             for deliver in followers:
                 deliver(frame)
 
-    def _send_summaries(self) -> None:
+    def _send_summaries(self, deleted: tuple[ConversationId, ...] = ()) -> None:
         day = self._today.now()
         self._told = _news(day)
         summaries = tuple(self._unsent.values())
-        frame = Changed(conversations=summaries, today_usd=day.cost, today_cap_usd=day.caps.usd)
+        frame = Changed(
+            conversations=summaries, today_usd=day.cost, today_cap_usd=day.caps.usd, deleted=deleted
+        )
         self._unsent.clear()
         for watcher in self.watchers:
             watcher.push(frame)

@@ -33,6 +33,8 @@ def checkpoint_at_cut(
                 found = None
             case ev.Checkpointed(data=data) if record.agent == agent:
                 found = data
+            case ev.Imported():
+                found = None
     return found
 
 

@@ -17,13 +17,14 @@ from agcon.host.today import Today
 from agcon.model.base import ConversationId, Environment, storable
 from agcon.model.conversation import Conversation
 from agcon.model.day_book import KEPT_SECONDS
-from agcon.model.errors import NotFoundError
+from agcon.model.errors import ConflictError, NotFoundError, StoreError
 from agcon.model.events import (
     ArchivedSet,
     ConversationCreated,
     Event,
     ExecutionResumed,
     ExecutionStarted,
+    Imported,
     ItemOpened,
     Record,
     TextAppended,
@@ -31,7 +32,7 @@ from agcon.model.events import (
 from agcon.model.secrets import masked
 from agcon.model.summary import Summary, descendants, lineage, summarise
 from agcon.runtimes.secrets import known
-from agcon.store import ledger, log, snapshots, sums
+from agcon.store import graves, ledger, log, snapshots, sums
 from agcon.store.database import Database
 
 OnStored = Callable[[Sequence[Record], Sequence[Summary]], None]
@@ -57,6 +58,7 @@ class Household:
     progress: dict[ConversationId, float] = field(default_factory=dict)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held by every change that has to wait for something before it commits."""
+    deleted: bool = False
 
     def summary(self) -> Summary:
         root = next(member for member in self.members.values() if member.parent is None)
@@ -75,6 +77,11 @@ class Live:
     @property
     def state(self) -> Conversation:
         return self.household.members[self.id]
+
+    def require_present(self) -> None:
+        """For whoever has waited since loading it."""
+        if self.household.deleted:
+            raise NotFoundError(f"Conversation {self.id} was deleted.")
 
     def commit(self, *events: Event) -> list[Record]:
         return [self.journal.append(self, event) for event in events]
@@ -105,7 +112,10 @@ class Journal:
     def __init__(self, path: Path, on_stored: OnStored, today: Today) -> None:
         self.today = today
         self.reader = Database(path)
-        self._writer = Database(path)
+        self.writer = Database(path)
+        """For upkeep. Records go through commits."""
+        self.departing: set[ConversationId] = set()
+        """Deleted, and not yet swept away."""
         self._on_stored = on_stored
         self.head = 0
         """The `seq` of the last commit."""
@@ -118,25 +128,44 @@ class Journal:
         self._last_write: asyncio.Future[None] | None = None
 
     async def open(self) -> None:
-        await self._writer.run(snapshots.refresh)
-        await self._writer.run(ledger.refresh)
-        self.head = await self._writer.run(log.head)
-        self.today.book = await self._writer.run(sums.day_book, time.time() - KEPT_SECONDS)
+        self.departing = await self.writer.run(graves.finish_purging)
+        await self.writer.run(snapshots.refresh)
+        await self.writer.run(ledger.refresh)
+        self.head = await self.writer.run(log.head)
+        self.today.book = await self.writer.run(sums.day_book, time.time() - KEPT_SECONDS)
 
     async def close(self) -> None:
         await self.reader.close()
-        await self._writer.close()
+        await self.writer.close()
 
     async def load(self, conversation: ConversationId, caller: Caller | None = None) -> Live:
         household = self._households.get(conversation)
         if household is None:
             # On the writer's thread, so that no write can slip in between reading and using.
-            members = await self._writer.run(snapshots.family_of, conversation)
+            members = await self.writer.run(snapshots.family_of, conversation)
             if members is None:
                 raise NotFoundError(f"There is no conversation '{conversation}'. See `agcon ls`.")
             household = self._households.get(conversation) or Household(members)
             self._households.update(dict.fromkeys(members, household))
-        return Live(self, household, conversation, caller)
+        live = Live(self, household, conversation, caller)
+        live.require_present()
+        return live
+
+    async def bury(self, households: Sequence[Household]) -> None:
+        """Delete them. From the moment of the call, nothing can be committed to one."""
+        members = [member for household in households for member in household.members.values()]
+        for household in households:
+            household.deleted = True
+        try:
+            await self.flushed()
+            await self.writer.run(graves.bury, members)
+        except StoreError:
+            for household in households:
+                household.deleted = False
+            raise
+        for member in members:
+            self.departing.add(member.id)
+            self._households.pop(member.id, None)
 
     def environment(self, conversation: ConversationId) -> Environment | None:
         household = self._households.get(conversation)
@@ -146,6 +175,8 @@ class Journal:
         self, live: Live, created: ConversationCreated, inherited: Iterable[Record] = ()
     ) -> None:
         """Begin a conversation, after the history that it inherits, if it is a fork."""
+        if live.id in self.departing:
+            raise ConflictError(f"Conversation {live.id} is still being deleted. Try again.")
         self.inherit(live, inherited)
         record = self._enqueue(live, created, agent=created.agent)
         live.household.members[live.id] = Conversation.created_by(record)
@@ -153,12 +184,27 @@ class Journal:
 
     def inherit(self, live: Live, records: Iterable[Record]) -> None:
         """Add history that changes no state."""
+        live.require_present()
         for record in records:
-            self.head += 1
-            copy = {"seq": self.head, "conversation": live.id, "inherited": True}
-            self._batch.records.append(record.model_copy(update=copy))
-            self._last_write = self._next_write
-            self._due.set()
+            self._batch.records.append(self._placed(record, conversation=live.id, inherited=True))
+
+    def admit(self, household: Household, record: Record) -> None:
+        """Add a record of an export as it stands. It is seen once `Imported` is committed."""
+        record = self._placed(record)
+        if not record.inherited and (state := household.members.get(record.conversation)):
+            clock = state.clock
+            state.apply(record)
+            self._batch.imported_stretches += state.clock.changes_since(clock)
+        elif not record.inherited:
+            household.members[record.conversation] = Conversation.created_by(record)
+        self._batch.imported.append(record)
+
+    def reveal(self, root: Live, marks: Sequence[Imported], claim: log.Receipt) -> None:
+        """End an import, with a mark for each of the root's `descendants`."""
+        for member, mark in zip(root.descendants(), marks, strict=True):
+            member.commit(mark)
+            self._households[member.id] = root.household
+        self._batch.receipts.add(claim)
 
     def append(self, live: Live, event: Event) -> Record:
         if isinstance(event, ExecutionStarted | ExecutionResumed | ItemOpened):
@@ -198,7 +244,7 @@ class Journal:
                     members = household.members
                     batch.snapshots.append(snapshots.Snapshot.of(members[conversation], members))
                 summaries = [household.summary() for household in set(changed.values())]
-                await self._writer.run(log.append, batch)
+                await self.writer.run(log.append, batch)
             except Exception as error:
                 for write in (written, self._next_write):
                     write.set_exception(error)
@@ -207,7 +253,14 @@ class Journal:
             self._on_stored(batch.records, summaries)
             written.set_result(None)
 
+    def _placed(self, record: Record, **changes: object) -> Record:
+        self.head += 1
+        self._last_write = self._next_write
+        self._due.set()
+        return record.model_copy(update={"seq": self.head, **changes})
+
     def _enqueue(self, live: Live, event: Event, **place: str | None) -> Record:
+        live.require_present()
         caller = live.caller
         if not isinstance(event, TextAppended):  # Its stream has masked it, and counted on that.
             event = masked(event, known.mask())

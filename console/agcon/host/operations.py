@@ -1,6 +1,6 @@
 """What an operator can do to a conversation. Each checks first, and then commits all at once."""
 
-from agcon.host import budgets, forks, handoffs, loose_ends, repairs
+from agcon.host import budgets, forks, handoffs, loose_ends, repairs, reruns
 from agcon.host.executions import TITLE_CHARACTERS, Executions
 from agcon.host.journal import Live
 from agcon.host.raises import Raises
@@ -52,6 +52,7 @@ class Operations:
             if turn := self._executions.runs.turn(live.id):
                 turn.message_queued()
             return
+        reruns.require_none_before_message(live, self._roster)
         self._roster.ready(live)
         live.commit(message)
         self._executions.begin(live)
@@ -81,11 +82,7 @@ class Operations:
                 self._executions.go_on(one)
 
     def require_resumable(self, live: Live, *, force: bool) -> None:
-        if live.state.phase == "unknown" and not force:
-            raise ConflictError(
-                f"Conversation {live.id} may still be running, and resuming could do its work "
-                "twice. Add --force to resume it all the same."
-            )
+        reruns.require_agreed(live, self._roster, force=force)
         if live.state.execution and self._executions.handoffs.doubt_about_holder(live):
             return  # Going on will put that to the operator, in place of running anything.
         self._roster.ready(live)
@@ -133,6 +130,7 @@ class Operations:
             turn.text.save()
         await source.journal.flushed()
         records = await source.journal.reader.run(log.records, source.id)
+        source.require_present()
         inherited = forks.inheritance(records, last)
         state = source.state
         agent = state.agent if last is None else forks.holder(inherited)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from agcon import __version__
 from agcon.config.schema import HostKeys
 from agcon.home import Home
-from agcon.host import abilities, secrecy, tasks
+from agcon.host import abilities, prefixes, secrecy, tasks
 from agcon.host.changes import Changes
 from agcon.host.collector import Collector
 from agcon.host.decisions import Decisions
@@ -48,7 +48,8 @@ class Service:
         today = Today(lambda: self._roster.file.keys().host)
         self.feed = Feed(today)
         self.journal = Journal(home.database, self._stored, today)
-        self._roster, workspaces = Roster(home), Workspaces(home)
+        self._roster = Roster(home)
+        workspaces = Workspaces(home, self._roster)
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
         operations = Operations(self._roster, executions, workspaces)
         decisions = Decisions(self._roster, executions, operations)
@@ -56,13 +57,21 @@ class Service:
         self.elsewhere = Elsewhere(
             home, self.journal, self._roster, executions, workspaces, self.feed
         )
+        self.keeper = Keeper(
+            home, self.journal, self._roster, executions.runs, workspaces, self.feed
+        )
         self.changes = Changes(
-            self.journal, self._roster, operations, decisions, imports, self.elsewhere
+            self.journal,
+            self._roster,
+            operations,
+            decisions,
+            imports,
+            self.elsewhere,
+            self.keeper.arrivals,
         )
         self.queries = Queries(self.journal, self._roster, executions, workspaces, self.feed)
         self.describe = functools.partial(abilities.describe, home, self._roster)
         self.tasks = functools.partial(tasks.answer, self._roster)
-        self.keeper = Keeper()
         self.traces = Traces(home.database, self._roster)
         self.accounts = Accounts(home.database, self.journal, self._roster)
         self._collector = Collector(self._roster.file, self.journal, self.traces)
@@ -78,6 +87,10 @@ class Service:
     async def recover(self) -> None:
         secrecy.mask_the_log()
         await recover(self.journal, self._roster, self._executions)
+        self.keeper.begin()
+
+    async def in_full(self, command: c.Command) -> c.Command:
+        return await prefixes.in_full(self.journal, command)
 
     def status(self) -> HostStatus:
         return HostStatus(
@@ -131,6 +144,7 @@ class Service:
     async def wind_down(self) -> None:
         """Let go of running work, for the next host to reattach to or to mark pending."""
         await self.changes.finish()
+        await self.keeper.close()
         await self.elsewhere.mirrors.close()
         while running := self._executions.runs.all():
             await asyncio.gather(*(self._let_go(live) for live in running))

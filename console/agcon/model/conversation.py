@@ -126,7 +126,7 @@ class Conversation(Folded):
 
     def apply(self, record: ev.Record) -> None:
         self.seq = record.seq
-        if not isinstance(record.event, ev.Renamed | ev.ArchivedSet):
+        if not isinstance(record.event, ev.Renamed | ev.ArchivedSet | ev.Imported):
             self.updated_at = record.at
         match event := record.event:
             case ev.Renamed():
@@ -144,6 +144,7 @@ class Conversation(Folded):
                 self.rewritten, self.context = True, None
             case ev.HandedOff():
                 self.agent, self.plan, self.context = event.target, (), None
+                self.workspace = event.workspace or self.workspace
             case ev.SeenElsewhere():
                 self.followed = event.sighting
             case ev.Adopted():

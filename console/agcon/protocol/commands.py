@@ -16,8 +16,19 @@ from agcon.protocol.base import Offset
 from agcon.protocol.base import Returns as Returns
 from agcon.protocol.elsewhere import Adopt, FollowElsewhere, ListElsewhere
 from agcon.protocol.files import FileQuery, ReadOutput, RestoreFile, SearchOutput
+from agcon.protocol.folders import FindInFolder
 from agcon.protocol.grants import ListGrants, RevokeGrant
-from agcon.protocol.keeping import Delete, Prune, ReadDigest, Rename, Search, SetArchived, TakeBack
+from agcon.protocol.hosting import HostingCommand
+from agcon.protocol.keeping import (
+    Delete,
+    Prune,
+    ReadDigest,
+    Rename,
+    Search,
+    SetArchived,
+    TakeBack,
+    Upload,
+)
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.tasks import TaskCommand
 from agcon.protocol.traces import TraceQuery
@@ -38,7 +49,9 @@ class Import(Frozen, Returns[Summary]):
 
     type: Literal["import"] = "import"
     format: str
-    text: str
+    text: str = ""
+    upload: str | None = None
+    """In place of `text`, for the format `agcon`: a file that was sent with `upload`."""
     agent: AgentId | None = None
     workspace: str | None = None
 
@@ -232,15 +245,17 @@ Query = (
     | ListGrants
     | Warm
 )
-KeepingCommand = Search | ReadDigest | Delete | Prune
+KeepingCommand = Search | ReadDigest | Delete | Prune | Upload
 Command = Annotated[
     Change
     | KeepingCommand
+    | HostingCommand
     | TaskCommand
     | Query
     | TraceQuery
     | SpendingQuery
     | FileQuery
+    | FindInFolder
     | DescribeAgent
     | ListElsewhere
     | Watch

@@ -8,6 +8,12 @@ from agcon.model.base import AgentId, ConversationId, EntryId, Frozen
 from agcon.model.summary import State, Summary
 from agcon.model.usage import Usage
 from agcon.protocol.base import About, Offset, Returns
+from agcon.protocol.results import Done
+
+EXPORT_FORMAT = "agcon"
+"""The `format` of an `import` that takes an export back."""
+
+Role = Literal["operator", "note", "agent", "reasoning", "tool", "title"]
 
 
 class Hit(Frozen):
@@ -20,7 +26,8 @@ class Hit(Frozen):
     position: int
     """The entry's, as `read_page` takes it."""
     at: float
-    role: Literal["operator", "note", "agent", "reasoning", "tool"]
+    role: Role
+    """A title is only searched across the host. Its `entry` is the conversation's first."""
     agent: AgentId
     before: str
     match: str
@@ -111,6 +118,8 @@ class Digest(Frozen):
     usage: Usage
     cursor: int
     """The log's last record, to ask from next time."""
+    more: bool = False
+    """Whether conversations were left out. `usage` covers them, and deleted ones too."""
 
 
 class ReadDigest(Frozen, Returns[Digest]):
@@ -118,4 +127,14 @@ class ReadDigest(Frozen, Returns[Digest]):
 
     type: Literal["read_digest"] = "read_digest"
     after: Offset | None = None
-    since: float | None = None
+    since: float | None = Field(default=None, allow_inf_nan=False)
+    limit: int = Field(default=200, gt=0, le=5_000)
+
+
+class Upload(Frozen, Returns[Done]):
+    """One part of a file for `import`. A part at offset 0 begins the file anew."""
+
+    type: Literal["upload"] = "upload"
+    upload: str = Field(max_length=200)
+    offset: Offset
+    base64: str

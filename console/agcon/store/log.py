@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agcon.model.base import ConversationId, EntryId
 from agcon.model.clock import Stretch
 from agcon.model.entries import Entry
-from agcon.model.events import Event, MessageWithdrawn, Opening, Record, Update
+from agcon.model.events import Event, Imported, MessageWithdrawn, Opening, Record, Update
 from agcon.model.timeline import Timeline
 from agcon.store import ledger
 from agcon.store.schema import record_from
@@ -34,18 +34,34 @@ class Batch:
     receipts: set[Receipt] = field(default_factory=set)
     snapshots: list[Snapshot] = field(default_factory=list)
     stretches: list[Stretch] = field(default_factory=list)
+    imported: list[Record] = field(default_factory=list)
+    """Of conversations that nobody sees until their `Imported` event is stored."""
+    imported_stretches: list[Stretch] = field(default_factory=list)
 
 
 def append(db: Connection, batch: Batch) -> None:
     with db:
-        db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", map(_row, batch.records))
+        rows = map(_row, [*batch.imported, *batch.records])
+        db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", batch.receipts)
         save(db, batch.snapshots)
         ledger.post(db, batch.records, batch.stretches)
+        if batch.imported:
+            ledger.post(db, batch.imported, batch.imported_stretches, imported=True)
+        for record in batch.records:
+            if isinstance(record.event, Imported):
+                db.execute("DELETE FROM graves WHERE conversation = ?", [record.conversation])
 
 
 def head(db: Connection) -> int:
-    return int(db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+    last = db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0]
+    return max(int(last), deleted_up_to(db))
+
+
+def deleted_up_to(db: Connection) -> int:
+    """The head as of the last deletion. No `seq` up to it is given out again."""
+    row = db.execute("SELECT value FROM meta WHERE key = 'deleted_up_to'").fetchone()
+    return int(row[0]) if row else 0
 
 
 def receipt(db: Connection, request: str) -> Receipt | None:
@@ -101,14 +117,26 @@ def entry(db: Connection, conversation: ConversationId, wanted: EntryId) -> Entr
     return Timeline.replay(_parsed(db.execute(query, [wanted, conversation]))).get(wanted)
 
 
+def position(db: Connection, conversation: ConversationId, wanted: EntryId) -> int | None:
+    query = (
+        "SELECT seq FROM events INDEXED BY events_by_entry"
+        " WHERE entry = ? AND conversation = ? AND opens ORDER BY seq LIMIT 1"
+    )
+    row = db.execute(query, [wanted, conversation]).fetchone()
+    return int(row[0]) if row else None
+
+
 def was_withdrawn(db: Connection, conversation: ConversationId, message: EntryId) -> bool:
     query = "SELECT 1 FROM events WHERE entry = ? AND conversation = ? AND type = ?"
     return bool(db.execute(query, [message, conversation, "message_withdrawn"]).fetchone())
 
 
 def conversation_of_item(db: Connection, item: EntryId) -> ConversationId | None:
-    """Where it was opened. Later rows with its id are a fork's copies."""
-    query = "SELECT conversation FROM events WHERE entry = ? AND type = 'item_opened' ORDER BY seq"
+    """Where it was opened, or else a fork that has outlived that conversation."""
+    query = """
+        SELECT conversation FROM events JOIN snapshots USING (conversation)
+        WHERE entry = ? AND type = 'item_opened' ORDER BY json_extract(record, '$.inherited')
+    """
     row = db.execute(query, [item]).fetchone()
     return ConversationId(row[0]) if row else None
 

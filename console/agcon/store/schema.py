@@ -9,12 +9,13 @@ from pydantic import ValidationError
 
 from agcon.model.errors import StoreError
 from agcon.model.events import Record
+from agcon.store.pages import pragma
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"agcn")
 LOCK_WAIT_SECONDS = 30
 
-_TABLES = f"""
+_FIRST = f"""
 BEGIN;
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY,
@@ -34,7 +35,18 @@ CREATE TABLE requests (id TEXT PRIMARY KEY, digest TEXT NOT NULL, conversation T
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
+COMMIT;
+"""
+_SECOND = """
+BEGIN;
+CREATE TABLE graves (
+    conversation TEXT PRIMARY KEY, state TEXT NOT NULL, workspace TEXT, executions TEXT NOT NULL
+);
+CREATE INDEX unswept ON graves (state) WHERE state != 'gone';
+-- The ledger's rows of deleted conversations, which it can no longer rebuild from events.
+CREATE TABLE remains (ledger_table TEXT NOT NULL, row TEXT NOT NULL);
+PRAGMA user_version = 2;
 COMMIT;
 """
 
@@ -49,8 +61,9 @@ def connect(path: Path) -> sqlite3.Connection:
         connection.execute("PRAGMA journal_mode = WAL")
         # A tool's start has to survive a power cut too, or the tool could run twice.
         connection.execute("PRAGMA synchronous = FULL")
-        if not _pragma(connection, "user_version"):
-            connection.executescript(_TABLES)
+        connection.execute("PRAGMA secure_delete = ON")
+        for step in (_FIRST, _SECOND)[pragma(connection, "user_version") :]:
+            connection.executescript(step)
     except BaseException:
         connection.close()
         raise
@@ -69,13 +82,9 @@ def record_from(text: str) -> Record:
 
 def _require_our_format(connection: sqlite3.Connection, path: Path) -> None:
     is_empty = not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
-    if not is_empty and _pragma(connection, "application_id") != APPLICATION_ID:
+    if not is_empty and pragma(connection, "application_id") != APPLICATION_ID:
         raise StoreError(f"{path} is not an agcon log. Move it away, or set another AGCON_HOME.")
-    if (found := _pragma(connection, "user_version")) > FORMAT:
+    if (found := pragma(connection, "user_version")) > FORMAT:
         raise StoreError(
             f"{path} is in format {found}, and this agcon reads up to {FORMAT}. Upgrade agcon."
         )
-
-
-def _pragma(connection: sqlite3.Connection, name: str) -> int:
-    return int(connection.execute(f"PRAGMA {name}").fetchone()[0])

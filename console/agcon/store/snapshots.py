@@ -1,6 +1,7 @@
 """Each conversation's folded state, kept so that opening one never replays its history."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Literal, NamedTuple, Self
 
@@ -9,7 +10,7 @@ from agcon.model.conversation import Conversation
 from agcon.model.summary import Family, lineage
 from agcon.store.schema import record_from
 
-FOLD = "5"
+FOLD = "6"
 """Change it along with `Conversation` or its fold, and the next host rebuilds every snapshot."""
 
 Members = dict[ConversationId, Conversation]
@@ -73,6 +74,24 @@ def families(db: Connection, recent: int | None, *, archived: bool = False) -> l
         )
     """
     return _families(db, roots, -1 if recent is None else recent)
+
+
+def families_of(db: Connection, roots: Sequence[ConversationId]) -> list[Members]:
+    return _families(db, "SELECT value FROM json_each(?)", json.dumps(roots))
+
+
+def untouched(
+    db: Connection, before: float, *, archived_only: bool
+) -> list[tuple[ConversationId, str, float]]:
+    """The id, title and last change of each settled family since then, the oldest first."""
+    shelves = "'archived'" if archived_only else "'archived', 'listed'"
+    query = f"""
+        SELECT top.root, json_extract(top.state, '$.title'), max(member.updated_at)
+        FROM snapshots AS top JOIN snapshots AS member USING (root)
+        WHERE top.shelf IN ({shelves}) AND top.updated_at <= :before GROUP BY top.root
+        HAVING max(member.updated_at) <= :before AND NOT max(member.unsettled) ORDER BY 3
+    """
+    return db.execute(query, {"before": before}).fetchall()
 
 
 def refresh(db: Connection) -> None:

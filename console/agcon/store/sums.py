@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from sqlite3 import Connection
@@ -34,8 +34,9 @@ class Scope:
 
     @property
     def condition(self) -> str:
-        everyone = self.conversations is None
-        return "1" if everyone else "conversation IN (SELECT value FROM json_each(:members))"
+        if self.conversations is None:
+            return "NOT imported"
+        return "conversation IN (SELECT value FROM json_each(:members))"
 
     @property
     def values(self) -> dict[str, object]:
@@ -51,6 +52,15 @@ def tallies(db: Connection, scope: Scope, key: str) -> Iterator[tuple[list[Any],
     """
     for row in db.execute(query, scope.values):
         yield list(row[11:]), row[0], _tally(row[1:11])
+
+
+def tallies_where(
+    db: Connection, condition: str, values: Mapping[str, object]
+) -> Iterator[tuple[ConversationId, Tally]]:
+    """For each conversation, the host's own ended calls that meet an SQL condition."""
+    query = f"SELECT conversation, {_TALLY} FROM calls WHERE {condition} AND NOT imported"
+    for conversation, *figures in db.execute(f"{query} GROUP BY +conversation", values):
+        yield conversation, _tally(figures)
 
 
 def stretches(db: Connection, scope: Scope) -> list[Stretch]:
@@ -101,11 +111,10 @@ def day_book(db: Connection, since: float) -> DayBook:
     book, scope = DayBook(), Scope(since=since)
     for (quarter,), _, tally in tallies(db, scope, QUARTER):
         book.quarters[quarter] = tally
-    query = "SELECT id, start, inferred FROM calls WHERE end IS NULL"
+    query = "SELECT id, start, inferred FROM calls WHERE end IS NULL AND NOT imported"
     book.in_flight = {call: (start, bool(inferred)) for call, start, inferred in db.execute(query)}
     book.work(stretches(db, scope))
-    query = "SELECT record FROM events WHERE seq IN (SELECT seq FROM day_marks WHERE at >= ?)"
-    for (text,) in db.execute(f"{query} ORDER BY seq", [since]):
+    for (text,) in db.execute("SELECT record FROM day_marks WHERE at >= ? ORDER BY seq", [since]):
         book.apply(Record.model_validate_json(text))
     return book
 
@@ -125,7 +134,8 @@ def prompt(db: Connection, execution: str) -> str:
 
 def title(db: Connection, conversation: str) -> str:
     query = "SELECT json_extract(state, '$.title') FROM snapshots WHERE conversation = ?"
-    return str(db.execute(query, [conversation]).fetchone()[0])
+    row = db.execute(query, [conversation]).fetchone()
+    return str(row[0]) if row else "(deleted)"
 
 
 def _last_end(db: Connection, scope: Scope) -> float | None:

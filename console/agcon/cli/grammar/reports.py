@@ -12,7 +12,8 @@ def add_reports(commands: Group) -> None:
     tail.add_argument("--after", type=flags.seq, default=0, metavar="SEQ", help="start after it")
     tail.add_argument("--follow", action="store_true", help="go on past the end of the turn")
     flags.timeout(tail)
-    commands.add("ls", "reports:ls", "List conversations")
+    ls = commands.add("ls", "reports:ls", "List conversations")
+    ls.add_argument("--archived", action="store_true", help="also those that are archived")
     grants = commands.add("grants", "grants:grants", "List standing grants", "conversation")
     grants.add_argument("--revoke", metavar="ID", help="take one back, so that its calls ask again")
     grants.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
@@ -28,7 +29,9 @@ def add_reports(commands: Group) -> None:
     agents.add_argument(
         "--workspace", metavar="DIR", default=argparse.SUPPRESS, help="default: this directory"
     )
-    commands.add("doctor", "hosting:doctor", "Check the host, the settings and each agent")
+    commands.add(
+        "doctor", "doctor:doctor", "Check the host, the settings, each agent and each other host"
+    )
 
 
 def add_figures(commands: Group) -> None:

@@ -8,9 +8,11 @@ from agcon.cli.grammar.flags import Group
 
 def add_work(commands: Group) -> None:
     flags.new_conversation(commands.change("run", "Start a conversation", "prompt"))
-    text = "Put a run that was saved elsewhere in the inbox"
+    text = "Bring in a JSONL export, or a run that was saved elsewhere"
     saved = commands.add("import", "imports:import_", text, "file")
-    saved.add_argument("--format", choices=["run-state"], help="default: told from the file")
+    saved.add_argument(
+        "--format", choices=["agcon", "run-state"], help="default: told from the file"
+    )
     saved.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
     flags.new_conversation(saved)
     commands.change("send", "Send a message, or steer a running turn", "conversation", "text")

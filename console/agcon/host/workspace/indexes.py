@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,8 +12,10 @@ from pathlib import Path
 
 from agcon.home import Home
 from agcon.host.workspace.index import Index
+from agcon.host.workspace.paths import shown
 from agcon.host.workspace.root import Root
 from agcon.host.workspace.vault import Vault
+from agcon.host.workspace.versions import net_changes
 from agcon.host.workspace.watching import Watcher
 from agcon.model.errors import StoreError
 
@@ -72,6 +75,34 @@ class Indexes:
 
     async def noted(self) -> None:
         await asyncio.wrap_future(self._clerk.submit(int))
+
+    async def changed_by(self, path: Path, executions: Sequence[str], since: float) -> list[str]:
+        """The files that these executions changed after a moment, as last scanned."""
+
+        def look() -> list[str]:
+            runs = (run for execution in executions for run in self._vault.runs(path, execution))
+            spans = [(max(began, since), ended or math.inf) for began, ended in runs]
+            if not spans:
+                return []
+            whole = (min(start for start, _ in spans), max(end for _, end in spans))
+            return [shown(name) for name in net_changes(self._vault.steps(path, whole), spans)]
+
+        await self.noted()
+        return await asyncio.to_thread(look)
+
+    async def forget(
+        self, executions: Sequence[str], workspaces: Sequence[Path], removed: Sequence[Path]
+    ) -> None:
+        """The conversations of these executions are deleted, and so are the `removed` folders."""
+        gone, named = set(removed), set(workspaces)
+        for path, index in list(self._indexes.items()):
+            is_gone = not gone.isdisjoint([path, *path.parents])
+            if is_gone or (path in named and not index.users):
+                await index.finish()
+                if is_gone or not (index.users or index.is_busy):
+                    self._indexes.pop(path, None)
+        idle = [path for path in named if path not in self._indexes]
+        await asyncio.wrap_future(self._clerk.submit(self._vault.forget, executions, removed, idle))
 
     def expire(self) -> None:
         """Once a day, forget what is too old, but never under an index that is in memory."""

@@ -1,6 +1,7 @@
 """The snapshots on disk: every workspace's versions, and their contents by digest."""
 
 import contextlib
+import json
 import os
 import sqlite3
 import threading
@@ -13,6 +14,7 @@ from typing import NamedTuple
 from agcon.host.workspace.tree import Stamp
 from agcon.host.workspace.versions import ABSENT, UNKNOWN, Span, Step, Version
 from agcon.model.errors import StoreError
+from agcon.store.pages import bytes_used, scrub
 
 FORMAT = 1
 MOST_BYTES = 2**30
@@ -42,6 +44,16 @@ _STEPS = f"""
     SELECT new.path, new.previous, old.id,
         {", ".join(f"{table}.{name}" for table in ("old", "new") for name in Version._fields)}
     FROM versions new LEFT JOIN versions old ON old.id = new.previous WHERE new.root = ? AND
+"""
+_DROP_UNNEEDED = """
+    DELETE FROM contents WHERE NOT EXISTS (
+        SELECT 1 FROM versions WHERE digest = contents.digest AND (
+            (until IS NULL AND root NOT IN (SELECT value FROM json_each(?))) OR EXISTS (
+                SELECT 1 FROM runs WHERE runs.root = versions.root
+                AND (until IS NULL OR (until >= began AND (ended IS NULL OR at <= ended)))
+            )
+        )
+    )
 """
 
 
@@ -133,6 +145,29 @@ class Vault:
                 used = "SELECT digest FROM versions WHERE digest IS NOT NULL"
                 db.execute(f"DELETE FROM contents WHERE digest NOT IN ({used})")
 
+    def forget(self, executions: Sequence[str], own: Sequence[Path], idle: Sequence[Path]) -> None:
+        """Drop the copies that only these executions needed, and all that is of an `own` folder.
+
+        Of a root that is `idle` and has no run left, the copies of today's files go too.
+        """
+        if not self._path.exists():
+            return
+        with self._database() as db:
+            listed = "execution IN (SELECT value FROM json_each(?))"
+            db.execute(f"DELETE FROM runs WHERE {listed}", [json.dumps(executions)])
+            removed, resting, unused = set(own), set(idle), []
+            for key, name in db.execute("SELECT id, path FROM roots").fetchall():
+                root = Path(os.fsdecode(name))
+                if not removed.isdisjoint([root, *root.parents]):
+                    db.execute("DELETE FROM runs WHERE root = ?", [key])
+                    db.execute("DELETE FROM versions WHERE root = ?", [key])
+                    db.execute("DELETE FROM roots WHERE id = ?", [key])
+                elif root in resting:
+                    unused.append(key)
+            db.execute(_DROP_UNNEEDED, [json.dumps(unused)])
+        with self._database() as db:
+            scrub(db)
+
     def shrink(self) -> None:
         """Past the limit, drop the contents that have been in no workspace for longest."""
         query = """
@@ -140,11 +175,11 @@ class Vault:
             GROUP BY digest ORDER BY max(coalesce(until, scanned_at + 1))
         """
         with self._database() as db:
-            if _bytes_used(db) <= MOST_BYTES:
+            if bytes_used(db) <= MOST_BYTES:
                 return
             for digest in db.execute(query).fetchall():
                 dropped = db.execute("DELETE FROM contents WHERE digest = ?", digest).rowcount
-                if dropped and _bytes_used(db) <= MOST_BYTES * 0.8:
+                if dropped and bytes_used(db) <= MOST_BYTES * 0.8:
                     return
 
     def _steps(self, root: Path, condition: str, *values: object) -> list[Step]:
@@ -186,7 +221,7 @@ class Vault:
             if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise self._failure(f"they are in format {found}, which needs a later agcon")
             db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            db.execute("PRAGMA cache_size = -16000")
+            db.executescript("PRAGMA cache_size = -16000; PRAGMA secure_delete = ON")
             if not found:
                 db.executescript(_TABLES)
             on_failure.pop_all()
@@ -223,11 +258,3 @@ def _add(db: sqlite3.Connection, root: int, sighting: Sighting, kept_until: floa
     db.execute(f"UPDATE versions SET {_SET_FIELDS} WHERE id = ?", [*new, row[0]])
     unused = "NOT EXISTS (SELECT 1 FROM versions WHERE digest = :it)"
     db.execute(f"DELETE FROM contents WHERE digest = :it AND {unused}", {"it": old.digest})
-
-
-def _bytes_used(db: sqlite3.Connection) -> int:
-    pages, free, size = (
-        int(db.execute(f"PRAGMA {name}").fetchone()[0])
-        for name in ("page_count", "freelist_count", "page_size")
-    )
-    return (pages - free) * size

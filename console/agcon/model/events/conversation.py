@@ -95,6 +95,8 @@ class HandedOff(Opening):
     source: AgentId
     target: AgentId
     fingerprint: str
+    workspace: Workspace | None = None
+    """A directory for the target, if the conversation had none."""
 
 
 class Noted(Opening):

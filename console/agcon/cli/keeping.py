@@ -1,0 +1,190 @@
+"""Finding, naming, archiving and deleting conversations, and learning what was missed."""
+
+import datetime as dt
+import sys
+import time
+import uuid
+from argparse import Namespace
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter, ValidationError
+
+from agcon.cli import fleet
+from agcon.cli.asking import confirm
+from agcon.cli.connection import call
+from agcon.cli.printing import age, print_json, print_summary, print_table
+from agcon.model.errors import ConflictError, HostUnreachableError, UsageError
+from agcon.model.hosts import EVERY_HOST
+from agcon.model.text import counted, inert, one_line
+from agcon.model.usage import TimeLimit, usage_in_words
+from agcon.protocol import commands as c
+from agcon.protocol import keeping as k
+
+MOST_HITS = 1_000
+
+
+async def search(args: Namespace) -> int:
+    if not args.text:
+        raise UsageError("The text to search for is empty.")
+    if not 0 < args.limit <= MOST_HITS:
+        raise UsageError(f"--limit is from 1 to {MOST_HITS:,}.")
+    everywhere = args.all_hosts or args.host == EVERY_HOST
+    if everywhere and args.conversation is not None:
+        raise UsageError("A conversation is on one host. Name that one with --host.")
+    query = k.Search(text=args.text, conversation=args.conversation, limit=args.limit)
+    answers = await fleet.ask_every_host(query) if everywhere else [await call(query)]
+    hits = [hit for answer in answers if answer for hit in answer.hits]
+    if everywhere:
+        hits.sort(key=lambda hit: -hit.at)
+    if args.json:
+        print_json(hits[: args.limit])
+    else:
+        _print_hits(hits[: args.limit], with_host=everywhere)
+    if len(hits) > args.limit or any(answer and answer.more for answer in answers):
+        print(f"agcon: These are the newest {args.limit}. --limit shows more.", file=sys.stderr)
+    return HostUnreachableError.exit_status if None in answers else 0
+
+
+async def rename(args: Namespace) -> int:
+    command = k.Rename(conversation=args.conversation, title=args.title)
+    return await _change(args, command, "is now titled")
+
+
+async def archive(args: Namespace) -> int:
+    return await _change(args, k.SetArchived(conversation=args.conversation), "is archived:")
+
+
+async def unarchive(args: Namespace) -> int:
+    command = k.SetArchived(conversation=args.conversation, archived=False)
+    return await _change(args, command, "is listed again:")
+
+
+async def unqueue(args: Namespace) -> int:
+    if args.message is None and args.request_id:
+        raise UsageError("With --request-id, name the MESSAGE, or a retry would take another.")
+    before = await call(c.Show(conversation=args.conversation))
+    texts = {message.id: message.text for message in before.queued if message.origin == "operator"}
+    if args.message is None and not texts:
+        raise ConflictError(f"Conversation {before.id} has no queued message.")
+    wanted = list(texts)[-1] if args.message is None else args.message
+    command = k.TakeBack(conversation=before.id, message=wanted)
+    summary = await call(command, args.request_id or uuid.uuid4().hex)
+    if args.json:
+        print_summary(summary, as_json=True)
+    else:
+        text = next((text for one, text in texts.items() if one.startswith(wanted)), "")
+        print(f"Taken back: {inert(text)}" if text else "Taken back.")
+    return 0
+
+
+async def delete(args: Namespace) -> int:
+    plan = await call(k.Delete(conversation=args.conversation, dry_run=True))
+    (doomed,) = plan.conversations
+    if not args.dry_run:
+        await _confirm(args, plan)
+        plan = await call(k.Delete(conversation=doomed.id))
+    return _report(args, plan)
+
+
+async def prune(args: Namespace) -> int:
+    if (seconds := _length(args.older_than)) is None:
+        raise UsageError(f"--older-than takes a time such as 30d or 12h, not {args.older_than!r}.")
+    command = k.Prune(older_than_s=seconds, archived_only=args.archived, dry_run=True)
+    plan = await call(command)
+    if plan.conversations and not args.dry_run:
+        await _confirm(args, plan)
+        only = tuple(one.id for one in plan.conversations)
+        plan = await call(command.model_copy(update={"dry_run": False, "only": only}))
+    return _report(args, plan.model_copy(update={"dry_run": args.dry_run}))
+
+
+async def digest(args: Namespace) -> int:
+    since = None if args.after is not None else _moment(args.since)
+    found = await call(k.ReadDigest(after=args.after, since=since, limit=5_000))
+    if args.json:
+        print_json(found)
+        return 0
+    for one in found.conversations:
+        turns = {"completed": one.completed, "failed": one.failed}
+        facts = [f"{counted(count, 'turn')} {how}" for how, count in turns.items() if count]
+        print(f"{one.conversation}  {one.state}  {one_line(one.title)}")
+        print(f"  {', '.join([*facts, usage_in_words(one.usage)])}")
+        if one.error:
+            print(f"  {one_line(one.error)}")
+        if one.files:
+            rest = one.files_changed - len(one.files)
+            print(
+                f"  changed {one_line(', '.join(one.files), 500)}"
+                + f" and {rest} more" * (rest > 0)
+            )
+    if found.conversations or found.usage.model_calls:
+        print(f"In all: {usage_in_words(found.usage)}")
+    else:
+        print("Nothing happened in that time.")
+    return 0
+
+
+async def _change(args: Namespace, command: k.Rename | k.SetArchived, words: str) -> int:
+    summary = await call(command, args.request_id or uuid.uuid4().hex)
+    if args.json:
+        print_summary(summary, as_json=True)
+    else:
+        print(f"{summary.id} {words} {one_line(summary.title)}")
+    return 0
+
+
+def _print_hits(hits: Sequence[k.Hit], *, with_host: bool) -> None:
+    rows = (
+        (
+            hit.host,
+            hit.conversation,
+            hit.entry,
+            age(hit.at),
+            one_line(hit.title, 24),
+            hit.role,
+            hit.before + hit.match + hit.after,
+        )[not with_host :]
+        for hit in hits
+    )
+    header = ("HOST", "CONVERSATION", "ENTRY", "AGE", "TITLE", "ROLE", "TEXT")[not with_host :]
+    print_table(header, rows, "Nothing holds that text.")
+
+
+async def _confirm(args: Namespace, plan: k.Removal) -> None:
+    if not args.yes:
+        question = f"Delete {counted(len(plan.conversations), 'conversation')} for good?"
+        lines = [f"{one.id}  {one_line(one.title)}" for one in plan.conversations]
+        await confirm(question, lines, "Nothing was deleted.")
+
+
+def _report(args: Namespace, removal: k.Removal) -> int:
+    if args.json:
+        print_json(removal)
+        return 0
+    rows = ((one.id, age(one.updated_at), one.title) for one in removal.conversations)
+    print_table(("ID", "AGE", "TITLE"), rows, "No conversation is that old.")
+    if removal.conversations:
+        count = counted(len(removal.conversations), "conversation")
+        print(f"Would delete {count}." if removal.dry_run else f"Deleted {count}.")
+    return 0
+
+
+def _length(text: str) -> int | None:
+    """A bare number is refused: read as seconds, `--older-than 30` would delete everything."""
+    if not text.strip()[-1:].isalpha():
+        return None
+    try:
+        return int(TypeAdapter(TimeLimit).validate_python(text))
+    except ValidationError:
+        return None
+
+
+def _moment(text: str) -> float:
+    if (seconds := _length(text)) is not None:
+        return time.time() - seconds
+    try:
+        return dt.datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f"--since takes a time such as 8h, 2026-01-31 or '2026-01-31 18:00', not {text!r}."
+        ) from None

@@ -1,0 +1,147 @@
+import contextlib
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from agcon.model import events as ev
+from agcon.protocol import commands as c
+from agcon.protocol.frames import Appended, Changed
+from agcon.store import graves, log, schema, snapshots, sums
+from tests.keeping.scenes import files_with, said, spilled_call, spilling
+from tests.support.model_server import Reply, call, shell
+from tests.support.rig import CALL_USD
+from tests.support.waiting import until
+
+shared = pytest.mark.shared_host
+
+
+def copies(agcon):
+    with contextlib.closing(sqlite3.connect(agcon.home.data_dir / "snapshots.sqlite")) as db:
+        return db.execute("SELECT count(*) FROM contents").fetchone()[0]
+
+
+async def private(agcon, prompt):
+    async with await agcon.connect() as client:
+        started = await client.call(c.Start(text=prompt))
+        return await client.call(c.Wait(conversation=started.id))
+
+
+@shared
+async def test_no_file_of_the_home_holds_a_deleted_conversations_text(agcon, model, word):
+    agcon.configure(a={"approval": "auto", "handoffs": ["b"]}, b={})
+    model.script(
+        Reply(spilling(word), shell(f"echo {word} > {word}.txt; mkdir ro; chmod 500 ro")),
+        Reply(call("delegate", target="b", task=word)),
+        Reply(f"child {word}"),
+        Reply(f"parent {word}"),
+    )
+    done = await private(agcon, word)
+    assert agcon("search", word)
+    assert len(files_with(agcon.home, word)) >= 5
+    child = done.children[0].id
+    assert done.id in agcon.error("delete", child, "--yes", status=5)
+    assert "Add --yes" in agcon.error("delete", done.id, status=2)
+
+    agcon("delete", done.id, "--yes")
+
+    assert files_with(agcon.home, word) == []
+    assert not Path(done.workspace.path).exists()
+    assert agcon("search", word) == []
+    assert "no conversation" in agcon.error("show", child, status=2)
+
+
+@shared
+def test_a_users_folder_stays_and_only_copies_that_nobody_needs_go(agcon, model, word):
+    agcon.configure(a={"approval": "auto"})
+    note = agcon.workspace / "note"
+    note.write_text(f"first {word}")
+    conversations = []
+    for text in ("second", "third"):
+        model.script(Reply(call("write_file", path="note", content=f"{text} {word}")), Reply("Ok."))
+        conversations.append(agcon("run", "edit")["id"])
+    before = copies(agcon)
+
+    agcon("delete", conversations[0], "--yes")
+    assert copies(agcon) == before - 1
+    assert f"-second {word}" in agcon.cli("diff", conversations[1]).out
+
+    agcon("delete", conversations[1], "--yes")
+    assert (copies(agcon), note.read_text()) == (before - 3, f"third {word}")
+
+
+@shared
+async def test_a_fork_keeps_its_output_and_workspace_until_it_goes_too(agcon, model, word):
+    agcon.configure(a={"approval": "auto"})
+    model.script(Reply(spilling(word), shell("echo kept > file")), Reply("Done."))
+    source = await private(agcon, "go")
+    fork, entry = agcon("fork", source.id)["id"], spilled_call(agcon, source.id)
+    model.script(Reply(spilling(f"later{word}")), Reply("Done."))
+    agcon("send", source.id, "again")
+
+    agcon("delete", source.id, "--yes")
+
+    assert word in agcon.cli("output", fork, entry).out
+    assert agcon.cli("cat", fork, "file").out == "kept\n"
+    assert files_with(agcon.home, f"later{word}") == []
+    model.script(Reply("Still here."))
+    assert agcon("send", fork, "hello")["answer"] == "Still here."
+    agcon("delete", fork, "--yes")
+    assert files_with(agcon.home, word) == []
+    assert not Path(source.workspace.path).exists()
+
+
+@shared
+async def test_watchers_and_followers_are_told(agcon):
+    conversation, frames = said(agcon, "brief"), []
+    async with await agcon.connect(on_push=frames.append) as client:
+        await client.call(c.Watch())
+        await client.call(c.Follow(conversation=conversation, files=False))
+
+        await client.call(c.Delete(conversation=conversation))
+
+    assert [f.deleted for f in frames if isinstance(f, Changed) and f.deleted] == [(conversation,)]
+    told = [r.event for f in frames if isinstance(f, Appended) for r in f.records]
+    assert told == [ev.ConversationDeleted()]
+
+
+@shared
+async def test_prune_takes_only_what_is_old_and_was_confirmed(agcon):
+    plain, first, second = (said(agcon, "old") for _ in range(3))
+    agcon("archive", first), agcon("archive", second)
+
+    def doomed(*flags):
+        return {one["id"] for one in agcon("prune", *flags)["conversations"]}
+
+    assert doomed("--older-than", "1h", "--dry-run") & {plain, first, second} == set()
+    assert doomed("--older-than", "0s", "--dry-run") >= {plain, first, second}
+    assert "such as 30d" in agcon.error("prune", "--older-than", "30", "--yes", status=2)
+    async with await agcon.connect() as client:
+        removal = await client.call(c.Prune(older_than_s=0, only=(first,)))
+    assert [one.id for one in removal.conversations] == [first]
+    assert doomed("--older-than", "0s", "--archived", "--yes") & {plain, first, second} == {second}
+    assert agcon("show", plain)["state"] == "completed"
+
+
+def test_the_next_host_ends_a_deletion_and_neither_spend_nor_seq_goes_back(agcon, word):
+    done = agcon("show", said(agcon, word))
+    agcon("search", word)
+    agcon.kill_host()
+    with contextlib.closing(schema.connect(agcon.home.database)) as db:
+        graves.bury(db, list(snapshots.family_of(db, done["id"]).values()))
+        with db:  # As after an upgrade, every cache has to be rebuilt.
+            db.execute("DELETE FROM meta WHERE key IN ('fold', 'ledger')")
+
+    assert agcon("ls") == []
+    until(lambda: is_swept(agcon))
+    assert files_with(agcon.home, word) == []
+    (row,) = agcon("usage", "--by", "conversation")["rows"]
+    assert (row["label"], row["cost_usd"]) == ("(deleted)", CALL_USD)
+    with contextlib.closing(schema.connect(agcon.home.database)) as db:
+        assert log.head(db) == done["cursor"]
+        assert [float(day.cost) for day in sums.day_book(db, 0).quarters.values()] == [CALL_USD]
+
+
+def is_swept(agcon):
+    with contextlib.closing(schema.connect(agcon.home.database)) as db:
+        return not graves.unfinished(db)
