@@ -46,14 +46,16 @@ class Backlog:
         return True
 
     def _take(self, row: Row) -> None:
-        step = row.step()
+        step, known = row.step(), self._memory.known
         if step is None:
             self._scribe.warn(f"Step {row.number} in AX's log is damaged, and is left out.")
-        elif step.is_input and self._memory.known.in_doubt:
+        elif known.in_doubt and step.is_input("".join(known.unsent[-1:])):
             self._arrived()
         else:
             self._scribe.take(step)
-        self._memory.keep(step=row.number, pending=not (step and step.completes))
+        # Input that the log does not have yet may still be on its way.
+        pending = self._memory.known.in_doubt or not (step and step.completes)
+        self._memory.keep(step=row.number, pending=pending)
         if step and step.harness_id:
             self._memory.keep(harness=step.harness_id)
 

@@ -19,7 +19,7 @@ NO_TRACE = (
 )
 TAKEN_UP = (
     "Another client has begun a turn in this conversation, which AX logs as unfinished. "
-    "If it no longer runs, resuming runs that turn again."
+    "Nothing was sent. Let that turn end before you resume, or its work may be done twice."
 )
 ENDED_UNSEEN = (
     "AX had nothing to resume. Either it finished the turn unseen, or it no longer has the "

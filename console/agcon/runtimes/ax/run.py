@@ -46,9 +46,10 @@ class Run:
 
     async def to_its_end(self) -> Outcome:
         was_pending = self._known.pending
-        await self._prepare()
+        is_logged = await self._backlog.catch_up()
         if self._known.pending and not was_pending:  # The operator has asked for no rerun.
             return Failed(message=failures.TAKEN_UP)
+        await self._prepare(is_logged=is_logged)
         while True:
             if not self._known.pending:
                 if await self._waits_for_the_operator():
@@ -60,8 +61,7 @@ class Run:
 
     # Before a call
 
-    async def _prepare(self) -> None:
-        is_logged = await self._backlog.catch_up()
+    async def _prepare(self, *, is_logged: bool) -> None:
         # Messages that were queued behind an approval are for the next turn.
         approves = any(one.call in self._scribe.approved for one in self._known.questions)
         messages = () if approves else await self._turn.take_messages()
@@ -82,6 +82,7 @@ class Run:
             f"{why}. The work goes on in a new conversation there, with a brief in place of "
             f"the history of {known.conversation}."
         )
+        self._scribe.give_up_calls()
         unsent = () if known.in_doubt else known.unsent
         self._memory.keep(**dict(Checkpoint(unsent=unsent, owes_brief=True)))
 

@@ -14,7 +14,7 @@ from agcon.runtimes.ax.wire import Step
 from agcon.runtimes.interface import Turn
 from agcon.runtimes.transport.memory import Checkpointing
 
-_UNDELIVERED = ToolResult(outcome="cancelled", output="Not run. AX did not take the approval.")
+_UNDELIVERED = ToolResult(outcome="cancelled", output="Not run. No approval reached AX.")
 
 
 class Scribe:
@@ -69,6 +69,12 @@ class Scribe:
                 self._end(question.call, _UNDELIVERED)
                 self._expect(question.id, self._propose(call))
         self.hold(self.calls)
+
+    def give_up_calls(self) -> None:
+        """Only calls that wait for an answer stay open between runs, and these will get none."""
+        self.approved.clear()
+        for entry in list(self.calls):
+            self._end(entry, _UNDELIVERED)
 
     def warn(self, text: str) -> None:
         self._turn.report(ev.Noted(text=text, level="warning"))

@@ -1,6 +1,7 @@
 """The keys of an `ax` agent."""
 
 import json
+import re
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
@@ -53,6 +54,14 @@ class AxSettings(ServerSettings):
         if urlsplit(url).path.strip("/"):
             raise ValueError("gRPC takes no path. Give http://HOST:PORT, or https:// for TLS")
         return url.rstrip("/")
+
+    @field_validator("headers")
+    @classmethod
+    def _metadata(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name in headers:
+            if re.fullmatch(r"te|grpc-.*|.*-bin", name, re.I):
+                raise ValueError(f"{name} has a meaning of its own in gRPC")
+        return headers
 
     @field_validator("event_log")
     @classmethod

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from agcon.model.text import one_line
 from agcon.model.values import Channel, ToolCall, ToolResult
-from agcon.runtimes.arguments import plain_json
 from agcon.runtimes.attachments import Save
 from agcon.runtimes.ax import wire
 from agcon.runtimes.ruling import SUBJECTS
@@ -120,7 +119,7 @@ def meaning_of(message: wire.Message) -> Meaning:
 
 def _call(made: wire.ToolCall) -> ToolCall:
     function = made.function_call
-    arguments = {name: plain_json(value) for name, value in function.arguments.items()}
+    arguments = function.arguments
     subjects = (arguments[name] for name in SUBJECTS if name in arguments)
     return ToolCall(
         name=one_line(function.name) or "tool",
@@ -138,7 +137,7 @@ def _result(response: dict[str, Any]) -> ToolResult:
         case [str(output)]:
             pass
         case _:
-            output = json.dumps(response, ensure_ascii=False, indent=2, sort_keys=True)
+            output = json.dumps(response, ensure_ascii=False, indent=2)
     return ToolResult(outcome="error" if response.get("error") else "ok", output=output)
 
 

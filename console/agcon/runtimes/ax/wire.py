@@ -1,10 +1,26 @@
 """AX's messages as protobuf's JSON has them, which is how both frames and the log are read."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, Field
+from pydantic import AfterValidator, AliasChoices, Field
 
 from agcon.model.base import Frozen
+from agcon.runtimes.arguments import plain_json
+
+
+def _tidy(value: Any) -> Any:
+    """A Struct keeps no order, and holds every number as a double."""
+    match value:
+        case dict():
+            return {name: _tidy(value[name]) for name in sorted(value)}
+        case list():
+            return [_tidy(one) for one in value]
+        case float() if value.is_integer() and abs(value) <= 2**53:
+            return int(value)
+    return value
+
+
+Struct = Annotated[dict[str, Any], AfterValidator(lambda fields: _tidy(plain_json(fields)))]
 
 
 class Text(Frozen):
@@ -28,8 +44,8 @@ class Media(Frozen):
 
 class Function(Frozen):
     name: str = ""
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    response: dict[str, Any] = Field(default_factory=dict)
+    arguments: Struct = Field(default_factory=dict)
+    response: Struct = Field(default_factory=dict)
 
 
 class ToolCall(Frozen):
@@ -80,11 +96,11 @@ class Step(Frozen):
     def completes(self) -> bool:
         return self.state == "STATE_COMPLETED"
 
-    @property
-    def is_input(self) -> bool:
-        return any(
-            message.role == "user" and not message.content.tool_result for message in self.messages
-        )
+    def is_input(self, saying: str) -> bool:
+        """Whether it is a client's input that holds those words, which may be none."""
+        given = [one.content for one in self.messages if one.role == "user"]
+        texts = (one.text.text if one.text else "" for one in given if not one.tool_result)
+        return any(saying in text for text in texts)
 
 
 def words(text: str) -> Message:

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from agcon.model.base import AgentId
 from agcon.model.errors import AgconError, NotFoundError
 from agcon.model.tasks import AgentTask, TaskAction, TaskState
 from agcon.protocol.tasks import ListTasks, SteerTask, Tasks
@@ -56,8 +57,8 @@ class _Watch:
         self.tasks: list[AgentTask] = []
         self.problems: list[str] = []
         self._context = context
-        self._seen_at: dict[str, float] = {}
-        self._stale: set[str] = set()
+        self._seen_at: dict[AgentId, float] = {}
+        self._stale: set[AgentId] = set()
 
     async def refresh(self) -> None:
         try:
