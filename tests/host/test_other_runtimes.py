@@ -154,7 +154,7 @@ def test_an_agent_that_needs_files_gets_a_private_directory_if_they_are_elsewher
 
     agcon("handoff", conversation, "a")
 
-    assert left_behind == ["the workspace's files"]
+    assert left_behind == ["the files on the server of r"]
     assert model.sent("tool") == [f"{agcon.home.private_workspace(conversation)}\n"]
     assert effects(agcon) == []
 

@@ -189,8 +189,8 @@ class Elsewhere:
             if pids and not alive:
                 why += f" One of its commands still runs (pid {pids[0]})."
             state, warning = live.state, binding.can.resume_warning
-            # One that was adopted by force would be run beside itself by a resume.
-            running = sighting.standing == "unknown" and binding.can.reruns != "nothing"
+            # Adopting by force takes nothing from a server, which may still be at work on it.
+            running = sighting.standing == "unknown" and binding.can.workspace != "directory"
             lost, *rest = loose_ends.lose(state, Lost(reason=why, running=running), alive, warning)
             live.commit(lost.model_copy(update={"last_seen_at": sighting.updated_at}), *rest)
 

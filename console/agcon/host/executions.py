@@ -23,6 +23,7 @@ from agcon.runtimes.interface import Completed, Failed, HandOff, Lost, Outcome, 
 
 DELEGATION_DEPTH = 5
 TITLE_CHARACTERS = 60
+SERVER_STOP_SECONDS = 10
 STOPPED = "The operator stopped the turn."
 HUNG_UP = "agcon has only hung up. This agent's server cannot be told to stop, so it may work on."
 
@@ -32,7 +33,7 @@ class Executions:
 
     def __init__(self, home: Home, roster: Roster, feed: Feed, workspaces: Workspaces) -> None:
         self._roster = roster
-        self.handoffs = Handoffs(roster)
+        self.handoffs = Handoffs(roster, workspaces)
         self.runs = Runs(home, roster, feed, workspaces, self._conclude, self._start_child)
 
     def begin(self, live: Live) -> None:
@@ -81,7 +82,8 @@ class Executions:
         else:
             calls = [c for turn in turns if turn.phase == "running" for c in turn.calls.values()]
             doomed = [call.process for call in calls if call.process]
-        await processes.end_all(doomed)
+        ending = [one for one in halted if everything or one.state.phase == "running"]
+        await asyncio.gather(processes.end_all(doomed), *map(self._stop_on_server, ending))
 
     def abandon(self, live: Live, why: str) -> None:
         """Close all that is open, and cancel the children. The execution itself stays open."""
@@ -160,6 +162,22 @@ class Executions:
 
     def pause(self, live: Live, why: str) -> None:
         live.commit(*loose_ends.release(live.state, why), ev.ExecutionPaused(id=live.state.turn.id))
+
+    async def _stop_on_server(self, live: Live) -> None:
+        try:
+            binding = self._roster.of(live)
+        except AgconError:
+            return  # An agent that is gone can be stopped too.
+        if (checkpoint := live.state.checkpoint) is None:
+            return
+        try:
+            async with asyncio.timeout(SERVER_STOP_SECONDS):
+                environment = await self._roster.access(binding)
+                await binding.runtime.stop(binding.agent, environment, checkpoint)
+        except Exception as error:
+            why = str(error) or f"It did not answer in {SERVER_STOP_SECONDS} s."
+            text = f"The agent's server did not confirm the stop, so it may work on. {why}"
+            live.commit(ev.Noted(text=text, level="warning"))
 
     def _complete(self, live: Live, outcome: Completed) -> None:
         self.abandon(live, "The turn ended with no word on it.")

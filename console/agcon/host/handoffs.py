@@ -1,9 +1,12 @@
 """Passing a conversation to exactly the agent that was meant."""
 
+import contextlib
+
 from agcon.host import items, loose_ends
 from agcon.host.journal import Live
 from agcon.host.repairs import read_entries
 from agcon.host.roster import Binding, Roster, environment_of
+from agcon.host.workspace.workspaces import Workspaces
 from agcon.model import events as ev
 from agcon.model.agents import root_of
 from agcon.model.base import AgentId, EntryId
@@ -16,8 +19,8 @@ from agcon.runtimes.interface import HandOff
 
 
 class Handoffs:
-    def __init__(self, roster: Roster) -> None:
-        self._roster = roster
+    def __init__(self, roster: Roster, workspaces: Workspaces) -> None:
+        self._roster, self._workspaces = roster, workspaces
 
     async def plan(self, live: Live) -> HandoffPlan:
         """Everyone who could take over, the current agent's own targets first."""
@@ -34,7 +37,7 @@ class Handoffs:
             HandoffOption(
                 agent=everyone[name].info(),
                 declared=name in declared,
-                left_behind=_left_behind(live, everyone[name]),
+                left_behind=self._left_behind(live, live.state.agent, everyone[name]),
                 needs_brief=needs_brief(live, everyone[name]),
             )
             for name in dict.fromkeys([*declared, *others])
@@ -75,13 +78,18 @@ class Handoffs:
         why = "The conversation was handed off."
         live.commit(*loose_ends.abandon(live.state, why))
         words = [f"You ({agent}) take over this conversation from {source}.", note, brief]
+        workspace = None
+        if live.state.workspace.path is None and target.can.workspace == "directory":
+            workspace = self._workspaces.within_reach(live.state, target.can)
         live.commit(
-            ev.HandedOff(source=source, target=agent, fingerprint=target.fingerprint),
+            ev.HandedOff(
+                source=source, target=agent, fingerprint=target.fingerprint, workspace=workspace
+            ),
             *self.caps_of(live, target),
         )
         if note or brief or root_of(source) != root_of(agent):
             live.commit(loose_ends.note("\n\n".join(part for part in words if part)))
-        if left := _left_behind(live, target):
+        if left := self._left_behind(live, source, target):
             live.commit(ev.Noted(text=f"Not carried over to {agent}: {'; '.join(left)}."))
 
     def caps_of(self, live: Live, binding: Binding) -> list[ev.Event]:
@@ -112,6 +120,17 @@ class Handoffs:
             return opened
         return items.reworded(opened, title=f"The settings of {target} changed since the handoff")
 
+    def _left_behind(self, live: Live, source: AgentId, target: Binding) -> tuple[str, ...]:
+        kind = "directory" if live.state.workspace.path else live.state.workspace.kind
+        with contextlib.suppress(AgconError):
+            kind = self._roster.of(live, source).can.workspace
+        files = None
+        if kind == "directory":
+            files = None if target.can.workspace == "directory" else "the workspace's files"
+        elif root_of(source) != root_of(target.agent.id):
+            files = f"{'the' if kind == 'served' else 'any'} files on the server of {source}"
+        return _left_behind(live, source, target, files)
+
     def _fingerprint(self, live: Live, agent: AgentId, unreadable: str = "?") -> str | None:
         """None if the agent is gone. Broken settings tell nothing, and get their own error."""
         try:
@@ -139,14 +158,15 @@ async def brief(live: Live, without: EntryId | None = None) -> str:
     return write_brief(history, questions)
 
 
-def _left_behind(live: Live, target: Binding) -> tuple[str, ...]:
+def _left_behind(
+    live: Live, source: AgentId, target: Binding, files: str | None
+) -> tuple[str, ...]:
     state, can = live.state, target.can
     lost = []
     if needs_brief(live, target):
         lost.append("the full history (it gets a brief)")
-    on_this_host = state.workspace.path is not None
-    if state.workspace.kind != "unavailable" and on_this_host != (can.workspace == "directory"):
-        lost.append("the workspace's files")
+    if files:
+        lost.append(files)
     if unwatched := state.caps.limits().keys() - can.caps:
         lost.append(f"the cap on {' and '.join(sorted(unwatched)).replace('_', ' ')}")
     if state.caps.limits().keys() & can.caps and not can.gates_model_calls:
@@ -154,7 +174,7 @@ def _left_behind(live: Live, target: Binding) -> tuple[str, ...]:
     if any(item.kind in ("approval", "question") for item in state.items.values()):
         lost.append("open approvals and questions")
     if state.phase == "unknown":
-        lost.append(f"whatever {state.agent} may still be doing (it is not stopped)")
+        lost.append(f"whatever {source} may still be doing (it is not stopped)")
     if state.awaited_children:
         lost.append("running children (they are stopped)")
     return tuple(lost)

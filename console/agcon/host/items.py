@@ -56,10 +56,10 @@ def interrupted(state: Conversation, why: str, warning: str | None) -> ItemOpene
 def failure(state: Conversation, failed: Failed, can: Capabilities) -> ItemOpened:
     """Whatever the cause, `detail` holds the provider's own words."""
     repairs: list[Action]
+    detail = " ".join(filter(None, [failed.message, reruns.warning(state, can)]))
     match failed.cause:
         case "failed":
             ways: list[Action] = ["redirect"] if failed.offers_handoff else []
-            detail = " ".join(filter(None, [failed.message, reruns.warning(state, can)]))
             return _item(
                 state, "failed", failed.message, ["resume", *ways, "dismiss"], detail=detail
             )
@@ -70,7 +70,7 @@ def failure(state: Conversation, failed: Failed, can: Capabilities) -> ItemOpene
                 "rate_limited",
                 "The provider is limiting requests",
                 ["wait", "retry", "redirect", "stop"],
-                detail=failed.message,
+                detail=detail,
                 retry_at=time.time() + max(0, min(LONGEST_WAIT_SECONDS, wait)),
             )
         case "refused_history":
@@ -81,7 +81,7 @@ def failure(state: Conversation, failed: Failed, can: Capabilities) -> ItemOpene
             repairs = ["compact", "trim", "drop", "edit"]
     actions: list[Action] = [*repairs, "rewind"] if can.reads_history else []
     actions += ["retry", "redirect", "stop"]
-    return _item(state, failed.cause, title, actions, detail=failed.message, entry=failed.entry)
+    return _item(state, failed.cause, title, actions, detail=detail, entry=failed.entry)
 
 
 def handoff(

@@ -139,10 +139,11 @@ class Runs:
         await live.journal.flushed()
         binding = self._roster.ready(live)
         secrecy.notice(self._roster, binding.environment)
-        secrets = await equipping.secrets_of(self._roster, binding, state.workspace.path)
+        path = self._workspaces.within_reach(state, binding.can).path
+        secrets = await equipping.secrets_of(self._roster, binding, path)
         await binding.runtime.furnish(state.workspace)
         async with equipping.toolbox(
-            self._home, self._roster, binding, live.id, state.workspace.path, secrets
+            self._home, self._roster, binding, live.id, path, secrets
         ) as toolbox:
             own = binding.runtime.own_tools(binding.agent)
             policy.require_known_tools(binding.agent, own, list(toolbox.specs.values()))

@@ -118,17 +118,15 @@ class HostTurn:
         return messages
 
     async def begin_model_call(self, model: str, *, inferred: bool = False) -> EntryId | None:
-        if not inferred:
-            await self.binding.prices.prepare(model)
-        self._require_running()
-        self.pulse()
-        if obstacle := self._obstacle_to_model_call():
-            self.has_cause_to_pause = True
-            self._live.commit(obstacle)
+        if not (self._is_unobstructed() if inferred else await self.may_spend(model)):
             return None
         self._live.commit(start := ev.ModelCallStarted(model=model, inferred=inferred))
         await self._live.journal.flushed()
         return start.id
+
+    async def may_spend(self, model: str) -> bool:
+        await self.binding.prices.prepare(model)
+        return self._is_unobstructed()
 
     async def ask(self, question: Ask) -> Decision:
         decision = self._by_policy(question)
@@ -227,6 +225,14 @@ class HostTurn:
         assert end.tokens
         used, size = end.tokens.input + end.tokens.output, quote.context_window if quote else None
         return [end, ev.ContextMeasured(fill=ContextFill(used=used, size=size))]
+
+    def _is_unobstructed(self) -> bool:
+        self._require_running()
+        self.pulse()
+        if obstacle := self._obstacle_to_model_call():
+            self.has_cause_to_pause = True
+            self._live.commit(obstacle)
+        return obstacle is None
 
     def _obstacle_to_model_call(self) -> ev.ItemOpened | None:
         state, bound = self._live.state, self.binding.agent.max_tool_rounds

@@ -32,7 +32,7 @@ class OpenCall(Folded):
     output_file: str | None = None
     child: ConversationId | None = None
     posted: bool = False
-    """It was asked about by an item that outlives the run, so whoever runs it waits for word."""
+    """A server runs it, and waits for the answer to an item that outlives the run."""
 
     @property
     def is_parked(self) -> bool:
@@ -115,7 +115,7 @@ class Execution(Folded):
                 if item.kind == "unknown_outcome":
                     self.cut_short[call] = self.calls[call].name()
                 elif item.kind in ("approval", "question") and not item.held:
-                    self.calls[call].posted = True
+                    self.calls[call].posted = not self.calls[call].call.owned
             case ev.TextStarted():
                 self.cut_short = {}
             case ev.ModelCallStarted():

@@ -182,6 +182,12 @@ class Turn(Protocol):
         A runtime that hides its calls opens one `inferred` call for each prompt.
         """
 
+    async def may_spend(self, model: str) -> bool:
+        """For a runtime that reports its own model calls: check the caps before a prompt.
+
+        On False, return `Paused`.
+        """
+
     async def ask(self, question: Ask) -> Decision:
         """Wait for the operator, or for the approval policy. It expires if this run ends."""
 
@@ -208,7 +214,7 @@ class Turn(Protocol):
 class Runtime(ABC):
     """One instance serves every conversation of a host. Keep its module quick to import.
 
-    `survey`, `elsewhere`, `shelf` and `probe` find its `credentials` in their `environment`.
+    `survey`, `elsewhere`, `shelf`, `probe` and `stop` get its `credentials` in `environment`.
     """
 
     settings: ClassVar[type[RuntimeSettings]]
@@ -303,6 +309,13 @@ class Runtime(ABC):
     ) -> Liveness:
         """After a host died: is its work still going? If so, `run` is called to reattach."""
         return "dead"
+
+    async def stop(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> None:
+        """End what its server still has of a turn that was stopped, in a run or between two.
+
+        Any run has been cancelled by now. Raise an `AgconError` if the work may go on.
+        """
+        return
 
     async def close(self) -> None:
         """The host is exiting, and every run has been cancelled."""

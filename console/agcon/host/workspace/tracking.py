@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agcon.host.journal import Live
@@ -26,8 +26,11 @@ ARGUMENT_CHARACTERS = 4_000
 class Tracker:
     """Without an index, for files that are not on this host, it does nothing."""
 
-    def __init__(self, live: Live, index: Index | None) -> None:
-        self._live, self._index = live, index
+    def __init__(
+        self, live: Live, index: Index | None, fetch: Callable[[], object] | None = None
+    ) -> None:
+        """`fetch` asks for an update, where the index is of a copy of served files."""
+        self._live, self._index, self._fetch = live, index, fetch
         self._baseline: asyncio.Event | None = None
         self._patience: float = TOOL_SECONDS
 
@@ -35,7 +38,7 @@ class Tracker:
         if index := self._index:
             self._baseline = index.scan(opening=began)
             if index.is_small or not index.listed.is_set():
-                await _wait(self._baseline, START_SECONDS)
+                await wait_for(self._baseline, START_SECONDS)
 
     async def before_recording(self, events: Iterable[ev.Event]) -> None:
         for event in events:
@@ -50,16 +53,18 @@ class Tracker:
             return
         if self._baseline and not self._baseline.is_set():
             index.recorder.wanted.extend(_paths_in(starting.call, index.root.path))
-            await _wait(self._baseline, self._patience)
+            await wait_for(self._baseline, self._patience)
             self._patience = LATER_TOOL_SECONDS
         # So that an edit made meanwhile by someone else is not taken for the tool's.
         index.keep_present()
         if index.is_small and index.is_recorded:
-            await _wait(index.scan(), SMALL_SCAN_SECONDS)
+            await wait_for(index.scan(), SMALL_SCAN_SECONDS)
 
     def saw(self, event: ev.Event) -> None:
         """Called before the event is committed."""
-        if self._index and isinstance(event, ev.ToolEnded):
+        if self._fetch and isinstance(event, ev.ToolEnded | ev.Checkpointed):
+            self._fetch()
+        elif self._index and isinstance(event, ev.ToolEnded):
             ending = self._live.state.turn.calls.get(event.id)
             if ending and not ending.call.read_only:
                 self._index.keep_present()
@@ -68,7 +73,7 @@ class Tracker:
 
     async def close(self, closing: asyncio.Event) -> None:
         if self._index and self._index.is_small:
-            await _wait(closing, SMALL_SCAN_SECONDS)
+            await wait_for(closing, SMALL_SCAN_SECONDS)
 
 
 def _paths_in(call: ToolCall, root: Path) -> list[str]:
@@ -82,7 +87,7 @@ def _paths_in(call: ToolCall, root: Path) -> list[str]:
     return [os.path.normpath(word).removeprefix(f"{root}/") for word in dict.fromkeys(words)]
 
 
-async def _wait(event: asyncio.Event, seconds: float) -> None:
+async def wait_for(event: asyncio.Event, seconds: float) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

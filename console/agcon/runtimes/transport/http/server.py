@@ -66,10 +66,10 @@ class Server:
         names = [*filter(None, [settings.api_key_env]), *settings.secret_names]
         keys = {name: find_key(agent, [name], environment)[1] for name in names}
         self._mask = Mask({key: name for name, key in keys.items() if len(key) >= SHORTEST_KEY})
-        self._headers = {name: templates.fill(one, keys) for name, one in settings.headers.items()}
+        self.headers = {name: templates.fill(one, keys) for name, one in settings.headers.items()}
         if name := settings.api_key_env or settings.secret:
-            self._headers["Authorization"] = f"{scheme} {keys[name]}"
-        self._ca_file = ca_file_of(agent, settings, environment)
+            self.headers["Authorization"] = f"{scheme} {keys[name]}"
+        self.ca_file = ca_file_of(agent, settings, environment)
         self._site: Site | None = None
 
     def owns(self, url: str) -> bool:
@@ -111,7 +111,9 @@ class Server:
         ):
             yield Stream(response.headers, frames)
 
-    async def download(self, path: str, *, query: Fields | None = None) -> AsyncIterator[bytes]:
+    async def download(
+        self, path: str, *, query: Fields | None = None
+    ) -> AsyncGenerator[bytes, None]:
         async with self._request("GET", path, None, query, {}) as response:
             async for chunk in self._chunks(response):
                 yield chunk
@@ -152,7 +154,7 @@ class Server:
 
     def _load(self) -> "Site":
         web = importlib.import_module("agcon.runtimes.transport.http.web")
-        site: Site = web.Site(self._settings.url, self._headers, self._environment, self._ca_file)
+        site: Site = web.Site(self._settings.url, self.headers, self._environment, self.ca_file)
         with contextlib.suppress(RefusedError):  # The request reports it.
             site.trust()
         return site
