@@ -37,7 +37,7 @@ OUTAGE_SECONDS, OUTAGE_SECONDS_IF_PATIENT = 30, 3_600
 def chosen_host() -> Remote | None:
     """None is the local host."""
     if (name := target.get().host) == EVERY_HOST:
-        raise UsageError(f"--host {EVERY_HOST} is for `ls` and `inbox`. Name one host here.")
+        raise UsageError(f"--host {EVERY_HOST} is for `ls`, `inbox` and `search`. Name one host.")
     return find_host(Home.locate(), name)
 
 

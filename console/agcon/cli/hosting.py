@@ -7,7 +7,6 @@ from argparse import Namespace
 from typing import Literal, NoReturn
 
 from agcon.cli.connection import call, chosen_host, connect, require_local
-from agcon.cli.doctor import doctor as doctor
 from agcon.cli.printing import age, print_json
 from agcon.home import Home
 from agcon.model.errors import ConnectionLostError, HostNotRunningError, SettingsError, UsageError

@@ -57,13 +57,16 @@ class Listener:
         self._port, self._server, self._serve = port, server, serve
         self._strangers: dict[asyncio.Task[None], str] = {}
         self._guests: set[_Guest] = set()
+        self._last_seen: dict[str, str] = {}
         self._refusals, self._complained_at = 0, -float(COMPLAINT_SECONDS)
 
     async def run(self) -> None:
         """Until cancelled, which ends every connection."""
         loop = asyncio.get_running_loop()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._review_forever())
+            tasks.create_task(self._review_tokens())
+            if self._port.tls:
+                tasks.create_task(self._review_certificate())
             while True:
                 try:
                     raw, address = await loop.sock_accept(self._port.socket)
@@ -88,7 +91,9 @@ class Listener:
         guest = _Guest(protocol, self._server, ping_interval=None, close_timeout=GOODBYE_SECONDS)
         try:
             if token := await self._let_in(guest, raw, peer):
-                log.info("%s connected from %s, to %s", token.name, peer, token.role)
+                if self._last_seen.get(token.name) != peer:
+                    self._last_seen[token.name] = peer
+                    log.info("%s connected from %s, to %s", token.name, peer, token.role)
                 await self._serve(guest, Pass(token, lambda: token in self._port.tokens()))
         except Exception:
             log.exception("A connection from %s failed", peer)
@@ -114,7 +119,8 @@ class Listener:
         else:
             return guest.token if guest.state is State.OPEN else None
         finally:
-            self._strangers.pop(asyncio.current_task(), None)  # type: ignore[arg-type]
+            if task := asyncio.current_task():
+                self._strangers.pop(task, None)
         return None
 
     def _judge(self, guest: _Guest, request: Request, peer: str) -> Response | None:
@@ -137,7 +143,7 @@ class Listener:
         self._guests.add(guest)
         return None
 
-    async def _review_forever(self) -> None:
+    async def _review_tokens(self) -> None:
         while True:
             await asyncio.sleep(REVIEW_SECONDS)
             valid = self._port.tokens() if self._guests else ()
@@ -148,6 +154,10 @@ class Listener:
                     if guest.token not in valid
                 )
             )
+
+    async def _review_certificate(self) -> None:
+        while True:
+            await asyncio.sleep(REVIEW_SECONDS)
             with contextlib.suppress(SettingsError):  # Half renewed. The old one serves meanwhile.
                 await asyncio.to_thread(self._port.renew_certificate)
 

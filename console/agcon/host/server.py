@@ -73,9 +73,9 @@ async def _listen(
     )
     path.chmod(0o600)
     log.info("Listening on %s, pid %d", path, os.getpid())
-    listening = []
+    listening = None
     if port := premises.port:
-        listening.append(asyncio.create_task(Listener(port, server, handle).run()))
+        listening = asyncio.create_task(Listener(port, server, handle).run())
         log.info("Open to holders of a token on %s", port.url)
     on_ready()
     stopped = asyncio.create_task(service.told_to_stop.wait())
@@ -92,9 +92,10 @@ async def _listen(
         async with asyncio.timeout(GOODBYE_SECONDS):
             await asyncio.gather(*(session.flush() for session in sessions))
     await asyncio.gather(*(session.hang_up(code, reason) for session in sessions))
-    for task in listening:
-        task.cancel()
-        await asyncio.wait([task])
+    if port and listening:
+        listening.cancel()
+        await asyncio.wait([listening])
+        port.socket.close()
     server.close()
     await server.wait_closed()
     log.info("Stopping")

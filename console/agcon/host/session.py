@@ -140,8 +140,8 @@ class Session:
     async def _send_forever(self) -> None:
         while True:
             data = await self._outbox.get()
+            self._backlog -= len(data)  # One long frame on a slow link is not falling behind.
             await self._socket.send(data, text=True)
-            self._backlog -= len(data)
             self._outbox.task_done()
 
     async def _reply(self, request: frames.Envelope, caller: Caller) -> None:

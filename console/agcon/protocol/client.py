@@ -3,8 +3,6 @@
 import asyncio
 import contextlib
 import itertools
-import os
-import pwd
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
@@ -18,10 +16,11 @@ from agcon.model.errors import HostNotRunningError as HostNotRunningError
 from agcon.model.errors import HostRefusedError as HostRefusedError
 from agcon.model.errors import HostUnreachableError, UsageError, error_from_code
 from agcon.model.hosts import LOCAL, Remote
-from agcon.model.text import one_line, well_formed
+from agcon.model.text import one_line
 from agcon.protocol import frames
 from agcon.protocol.commands import Returns
 from agcon.protocol.dialing import Socket, dial
+from agcon.protocol.greeting import hello_to, shake_hands, the_host
 from agcon.protocol.hosts import find_host
 from agcon.protocol.launch import reach
 
@@ -66,7 +65,7 @@ class Client:
         """
         home = home or Home.locate()
         remote = find_host(home, host) if isinstance(host, str) else host
-        hello = _hello(remote, watch_only=watch_only)
+        hello = hello_to(remote, watch_only=watch_only)
         async with contextlib.AsyncExitStack() as transport:
             if remote:
                 socket, welcome = await _reach_remote(remote, hello, transport, start=start)
@@ -99,10 +98,10 @@ class Client:
         """Wait until the connection ends, and return why it did."""
         await asyncio.shield(self._reading)
         if self._socket.close_code == frames.STOPPED_ON_PURPOSE:
-            return ConnectionLostError(f"{_the_host(self.remote)} was stopped.", on_purpose=True)
+            return ConnectionLostError(f"{the_host(self.remote)} was stopped.", on_purpose=True)
         fate = "stopped answering" if self._socket.fell_silent else "went away"
         reason = one_line(self._socket.close_reason or "")
-        return ConnectionLostError(reason or f"{_the_host(self.remote)} {fate}.")
+        return ConnectionLostError(reason or f"{the_host(self.remote)} {fate}.")
 
     async def close(self) -> None:
         await self._socket.hang_up()
@@ -148,17 +147,13 @@ class Client:
 
     def _unintelligible(self) -> HostRefusedError:
         return HostRefusedError(
-            f"{_the_host(self.remote)} (agcon {one_line(self.welcome.version)}) sent something "
+            f"{the_host(self.remote)} (agcon {one_line(self.welcome.version)}) sent something "
             "that this client cannot read. Run the same version on both sides."
         )
 
 
 def _has_a_host(value: object) -> bool:
     return isinstance(value, BaseModel) and "host" in type(value).model_fields
-
-
-def _the_host(remote: Remote | None) -> str:
-    return f"The host {remote.name}" if remote else "The host"
 
 
 def _request(number: int, command: Frozen, request_id: str | None) -> bytes:
@@ -174,7 +169,7 @@ async def _reach_local(
     home: Home, hello: frames.Hello, *, start: bool
 ) -> tuple[Socket, frames.Welcome]:
     async def attempt(path: str) -> tuple[Socket, frames.Welcome]:
-        return await _shake_hands(await dial(unix=True, path=path), hello, None)
+        return await shake_hands(await dial(unix=True, path=path), hello, None)
 
     return await reach(home, attempt, start=start)
 
@@ -191,66 +186,10 @@ async def _reach_remote(
                 socket = await transport.enter_async_context(open_ssh(remote, start=start))
             else:
                 transport.callback((socket := await open_tcp(remote)).transport.abort)
-            return await _shake_hands(socket, hello, remote)
+            return await shake_hands(socket, hello, remote)
     except TimeoutError:
         raise HostUnreachableError(
-            f"{_the_host(remote)} did not answer within {remote.connect_timeout_s:g} s."
+            f"{the_host(remote)} did not answer within {remote.connect_timeout_s:g} s."
         ) from None
     except ConnectionClosed:
-        raise ConnectionLostError(f"{_the_host(remote)} hung up.") from None
-
-
-async def _shake_hands(
-    socket: Socket, hello: frames.Hello, remote: Remote | None
-) -> tuple[Socket, frames.Welcome]:
-    try:
-        await socket.send(hello.model_dump_json())
-        return socket, _welcome(await socket.recv(), hello, remote)
-    except BaseException:
-        socket.transport.abort()
-        raise
-
-
-def _welcome(text: str | bytes, hello: frames.Hello, remote: Remote | None) -> frames.Welcome:
-    try:
-        if not (greeting := frames.Greeting.model_validate_json(text)).agreed():
-            raise _mismatch(greeting, remote)
-        welcome = frames.Welcome.model_validate_json(text)
-    except ValidationError:
-        raise HostRefusedError(f"{_the_host(remote)} does not speak agcon's protocol.") from None
-    if hello.watch_only and welcome.role != "watch":
-        raise HostRefusedError(f"{_the_host(remote)} is too old to be only watched. Restart it.")
-    return welcome
-
-
-def _mismatch(host: frames.Greeting, remote: Remote | None) -> HostRefusedError:
-    def span(oldest: int | None, newest: int) -> str:
-        return f"{oldest} to {newest}" if oldest and oldest != newest else str(newest)
-
-    advice = "Upgrade agcon here."
-    if host.protocol < frames.OLDEST_PROTOCOL:
-        advice = f"{'Upgrade agcon there, and restart' if remote else 'Stop'} the host once its "
-        advice += "work is done."
-    return HostRefusedError(
-        f"{_the_host(remote)} speaks protocol {span(host.oldest_protocol, host.protocol)}, "
-        f"and this client {span(frames.OLDEST_PROTOCOL, frames.PROTOCOL)}. {advice}"
-    )
-
-
-def _hello(remote: Remote | None, *, watch_only: bool) -> frames.Hello:
-    environment = {well_formed(name): well_formed(value) for name, value in os.environ.items()}
-    return frames.Hello(
-        protocol=frames.PROTOCOL,
-        oldest_protocol=frames.OLDEST_PROTOCOL,
-        operator=well_formed(f"{_user()}@{os.uname().nodename}" if remote else _user()),
-        watch_only=watch_only,
-        heartbeat_s=remote.heartbeat_s if remote else None,
-        environment=None if remote else environment,
-    )
-
-
-def _user() -> str:
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return f"uid {os.getuid()}"
+        raise ConnectionLostError(f"{the_host(remote)} hung up.") from None

@@ -6,13 +6,13 @@ A command that is on neither list is taken to change something.
 from agcon.protocol import commands as c
 
 _FOR_WATCHERS = frozenset(
-    {"status", "check_host", "watch", "follow", "unfollow", "list_agents", "list_tasks"}
+    {"status", "check_host", "watch", "follow", "unfollow", "list_agents"}
     | {"list_conversations", "show", "wait", "read_page", "read_records", "search", "read_digest"}
     | {"inspect", "show_world", "show_history", "plan_handoff", "list_grants"}
     | {"read_trace", "read_span", "export_trace", "report_usage", "read_spending"}
     | {"read_output", "search_output", "list_directory", "list_changes", "show_diff", "find_files"}
     | {"list_turns", "list_call_files", "list_file_calls", "read_file", "search_file"}
-    | {"read_bytes", "plan_restore"}
+    | {"read_bytes", "plan_restore", "list_tasks", "show_task"}
 )
 _FOR_OPERATORS = frozenset(
     {"warm", "describe_agent", "list_elsewhere", "find_in_folder", "read_host_log"}

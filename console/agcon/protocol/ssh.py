@@ -30,7 +30,8 @@ KEPT_BYTES = 16_384
 EXIT_SECONDS = 2
 
 _VERDICT = re.compile(rf"{MARK} ({READY}|{NOT_RUNNING}|{FAILED}) ?(.*)\n".encode())
-_OPTIONS = ("BatchMode=yes", "ClearAllForwardings=yes", "RemoteCommand=none")
+_OPTIONS = ("BatchMode=yes", "ClearAllForwardings=yes", "RemoteCommand=none", "ControlMaster=no")
+"""It uses a shared connection but starts none, or ending it would end the user's other logins."""
 _CANNOT_RUN = (126, 127)
 _SSH_FAILED = 255
 _NEEDS_A_PERSON = {
