@@ -5,10 +5,11 @@ from rich.cells import cell_len
 from rich.color import Color
 
 from agcon.ui.paint import pieces as p
-from agcon.ui.paint.painter import painter_for
+from agcon.ui.paint.painter import Painter
 from agcon.ui.paint.themes import themes
 from agcon.ui.transcript.splitter import Splitter
 
+PAINTER = Painter(themes()["dark"])
 KINDS = {
     "line": lambda text: p.line((text, "")),
     "words": lambda text: p.words((text, "")),
@@ -40,7 +41,7 @@ MARKDOWN = st.lists(
 
 
 def painted(*pieces, width=60):
-    return [row.text for piece in pieces for row in painter_for("dark").paint(piece, width)]
+    return [row.text for piece in pieces for row in PAINTER.paint(piece, width)]
 
 
 def as_markdown(text, width=60):
@@ -87,7 +88,7 @@ def test_a_narrow_table_folds_its_cells_and_cuts_none():
 def test_markdown_is_drawn_and_code_is_highlighted():
     text = "# Title\n\nSome **bold**.\n\n1. one\n\n2. two\n\n```python\nreturn '**x**'\n```\nEnd"
     assert as_markdown(text) == "Title\n\nSome bold.\n\n 1 one\n\n 2 two\n\n return '**x**'\n\nEnd"
-    (row,) = painter_for("dark").paint(p.Code("return 'x'", "python"), 20)
+    (row,) = PAINTER.paint(p.Code("return 'x'", "python"), 20)
     assert len({segment.style.color for segment in row if segment.text.strip()}) == 2
 
 

@@ -45,7 +45,7 @@ async def test_a_message_steers_a_running_turn(agcon, model):
         await operator.sees("queued  turn left")
         release(agcon)
         await operator.sees("Steered.")
-        assert "queued" not in operator.screen
+        await operator.no_longer_sees("queued")
         assert "turn left" in model.sent("user")
 
 
@@ -122,7 +122,10 @@ async def test_the_view_stays_put_while_text_streams_and_through_a_resize(agcon,
         operator.type("a draft")
         operator.press("escape", "pageup", "k")
         await operator.sees("G end", "a draft")
-        await operator.until(lambda: transcript.current)
+        operator.press("shift+down", "shift+down")
+        await operator.until(lambda: transcript.marked_text == "Paragraph 0.\n\nParagraph 1.")
+        operator.press("pagedown")
+        await operator.no_longer_sees("Paragraph 0.")
         before = operator.text_of(transcript)
 
         gate.set()
@@ -133,6 +136,7 @@ async def test_the_view_stays_put_while_text_streams_and_through_a_resize(agcon,
         await operator.pilot.resize_terminal(120, 40)
         await operator.until(lambda: operator.text_of(transcript) == before)
         assert operator.deck.talk.composer.text == "a draft"
+        assert transcript.marked_text == "Paragraph 0.\n\nParagraph 1."
 
         operator.press("G")
         await operator.sees("Paragraph 89.")
@@ -191,10 +195,10 @@ async def test_help_lists_the_keys_and_the_palette_changes_the_theme_for_good(ag
         operator.press("escape", "?")
         await operator.sees("Keys", "h  hand off", "next inbox item")
         operator.press("escape", "ctrl+p")
-        await operator.sees("Search for commands")
+        await operator.sees("Palette")
         operator.type("theme light")
         await operator.until(
-            lambda: "Theme: light" in operator.screen and "Fork" not in operator.screen
+            lambda: "theme: light" in operator.screen.lower() and "fork" not in operator.screen
         )
         operator.press("enter")
         await operator.until(lambda: operator.app.theme == "light")

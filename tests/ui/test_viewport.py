@@ -1,10 +1,12 @@
 from textual.strip import Strip
 
-from agcon.ui.paint.painter import painter_for
+from agcon.ui.paint.painter import Painter
 from agcon.ui.paint.pieces import line, words
+from agcon.ui.paint.themes import themes
 from agcon.ui.widgets.viewport import Sheet, Viewport
 
 HEIGHT = 4
+PAINTER = Painter(themes()["dark"])
 
 
 class Rig:
@@ -15,7 +17,7 @@ class Rig:
 
     def paint(self, piece) -> list[Strip]:
         self.painted.add(piece)
-        return painter_for("dark").paint(piece, self.width)
+        return PAINTER.paint(piece, self.width)
 
     def shown(self):
         return " ".join(row.strip.text.strip() for row in self.view.rows(HEIGHT))

@@ -13,10 +13,12 @@ from rich.text import Text
 from textual.strip import Strip
 
 from agcon.model.text import inert
+from agcon.ui.paint.alignment import Glyph, align
 from agcon.ui.paint.pieces import PIECE_LINES, Code, Line, Patch, Piece, Prose, Span, Words
-from agcon.ui.paint.themes import Theme, themes
+from agcon.ui.paint.themes import Theme
 
 PIECES_KEPT = 1_000
+ALIGNMENTS_KEPT = 100
 TAB_CELLS = 4
 
 _PATCH_STYLES = (
@@ -36,6 +38,7 @@ class Painter:
         )
         self._code_theme = theme.for_code()
         self.paint = functools.lru_cache(PIECES_KEPT)(self._paint)
+        self.glyphs = functools.lru_cache(ALIGNMENTS_KEPT)(self._glyphs)
 
     def style(self, name: str) -> Style:
         return self._console.get_style(name or "none")
@@ -51,6 +54,10 @@ class Painter:
         margin = Segment(piece.margin[0], self.style(piece.margin[1]))
         rows = self._body(piece, max(width - margin.cell_length, 1))
         return [Strip([margin, *row]).adjust_cell_length(width) for row in rows]
+
+    def _glyphs(self, piece: Piece, width: int) -> list[list[Glyph]]:
+        """For each row, where its characters stand in the piece's source."""
+        return align(piece, [row.text for row in self.paint(piece, width)])
 
     def _body(self, piece: Words | Code | Patch, width: int) -> Iterator[list[Segment]]:
         match piece:
@@ -79,6 +86,8 @@ class Painter:
         room = width - right.cell_len
         if room > 1:
             left.truncate(room - bool(right), overflow="ellipsis")
+        if (filler := piece.filler)[0] != " ":
+            left.append(filler[0] * (room - left.cell_len), filler[1])
         start = Strip(left.render(self._console)).adjust_cell_length(room)
         return Strip([*start, *right.render(self._console)]).adjust_cell_length(width)
 
@@ -103,11 +112,6 @@ class Painter:
         for row in text.divide(cuts):
             strip = Strip(row.render(self._console)).adjust_cell_length(width)
             yield list(strip.apply_style(self.style(fill)))
-
-
-@functools.cache
-def painter_for(theme: str) -> Painter:
-    return Painter(themes()[theme])
 
 
 def _text(spans: Iterable[Span]) -> Text:

@@ -4,7 +4,7 @@ A piece is small and hashable, so it is painted only when it comes into view, an
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Span = tuple[str, str]
 """Text, and the name of its style."""
@@ -17,11 +17,19 @@ PIECE_CHARACTERS = 8_000
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class _Part:
+    joint: str = field(default="\n", compare=False, kw_only=True)
+    """What stood between the piece before and this one, in the text that both were cut from."""
+
+
+@dataclass(frozen=True, slots=True)
+class Line(_Part):
     """One row. Where it is too narrow, the left gives way to the right."""
 
     left: tuple[Span, ...] = ()
     right: tuple[Span, ...] = ()
+    filler: Span = (" ", "")
+    """Repeated between the two."""
 
     @property
     def text(self) -> str:
@@ -29,7 +37,7 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Words:
+class Words(_Part):
     """Text that wraps."""
 
     spans: tuple[Span, ...]
@@ -41,14 +49,14 @@ class Words:
 
 
 @dataclass(frozen=True, slots=True)
-class Prose:
+class Prose(_Part):
     """Markdown."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Code:
+class Code(_Part):
     text: str
     language: str
     margin: Span = NO_MARGIN
@@ -58,7 +66,7 @@ class Code:
 
 
 @dataclass(frozen=True, slots=True)
-class Patch:
+class Patch(_Part):
     """Lines of a unified diff."""
 
     text: str
@@ -78,7 +86,7 @@ def words(*spans: Span, margin: Span = NO_MARGIN) -> Words:
 
 
 def plain(text: str, style: str = "", margin: Span = NO_MARGIN) -> list[Piece]:
-    return [Words(((part, style),), margin) for part in portions(text)]
+    return [Words(((part, style),), margin, joint=joint) for joint, part in _jointed(text)]
 
 
 def patch(text: str, margin: Span = NO_MARGIN, named: object = None) -> list[Piece]:
@@ -87,7 +95,7 @@ def patch(text: str, margin: Span = NO_MARGIN, named: object = None) -> list[Pie
     new, _, body = rest.partition("\n")
     if body and old.startswith("--- ") and new in (f"+++ {named}", f"+++ b/{named}"):
         text = body
-    return [Patch(part, margin) for part in portions(text)]
+    return [Patch(part, margin, joint=joint) for joint, part in _jointed(text)]
 
 
 def section(title: str, body: list[Piece]) -> list[Piece]:
@@ -114,12 +122,17 @@ def hint_rows(keys: Iterable[Hint], width: int) -> list[Line]:
 
 def portions(text: str) -> Iterator[str]:
     """A text of any size in parts of a bounded size, cut at line ends where there are any."""
-    text, start = text.removesuffix("\n"), 0
+    return (part for _, part in _jointed(text))
+
+
+def _jointed(text: str) -> Iterator[tuple[str, str]]:
+    text, start, joint = text.removesuffix("\n"), 0, "\n"
     while True:
         lines = text[start : start + PIECE_CHARACTERS].split("\n", PIECE_LINES)
         if len(lines) <= PIECE_LINES and start + PIECE_CHARACTERS >= len(text):
-            yield text[start:]
+            yield joint, text[start:]
             return
         part = "\n".join(lines[:-1] or lines)
-        yield part
-        start += len(part) + (len(lines) > 1)
+        yield joint, part
+        joint = "\n" * (len(lines) > 1)
+        start += len(part) + len(joint)

@@ -1,48 +1,70 @@
 """The conversation pane: the transcript, the item that waits, the status, and the composer."""
 
+from collections.abc import Iterable
+
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from agcon.home import Home
-from agcon.model.errors import AgconError
+from agcon.model.agents import AgentInfo
+from agcon.model.base import ConversationId
+from agcon.model.errors import AgconError, ConflictError, UsageError
+from agcon.model.text import inert
+from agcon.model.values import Message
+from agcon.protocol.files import FoundFiles
+from agcon.protocol.keeping import TakeBack
 from agcon.ui.actions.choices import offers
+from agcon.ui.actions.context import Context
 from agcon.ui.paint.pieces import Hint, words
 from agcon.ui.panes.card import Card
 from agcon.ui.panes.composer import Composer
-from agcon.ui.panes.status import status_rows, welcome
+from agcon.ui.panes.searchbar import SearchBar, search_keys, search_rows
+from agcon.ui.panes.status import Queue, composer_hint, queued, status_rows, welcome
 from agcon.ui.state.desk import Blank, Desk, Target
 from agcon.ui.transcript.view import Transcript
 from agcon.ui.widgets.canvas import Label, caption
+from agcon.ui.writing import commands, orders
+from agcon.ui.writing.draft import Draft
+from agcon.ui.writing.drawer import Sent
+from agcon.ui.writing.notebook import Notebook, key_of
 
 ROOMY_ROWS = 32
-_HINTS = {
-    "running": "Enter steers the running turn",
-    "waiting": "Enter queues a message until it goes on",
-    "pending": "Resume or stop it first",
-    "unknown": "Resume or stop it first",
-}
 
 
 class ConversationPane(Vertical):
     def __init__(self, home: Home) -> None:
         super().__init__()
-        self.transcript, self.card, self.composer = Transcript(), Card(), Composer()
-        self._home = home
-        self._desk: Desk | None = None
+        self._notebook = Notebook(home)
+        self.transcript = Transcript(lambda: self._search_bar.open())
+        self.card, self.composer = Card(), Composer(self._notebook, self)
+        self._search_bar, self._search_row = SearchBar(self.transcript), Label()
+        self._queue = Queue(self.take_back)
         self._frame, self._status, self._refusal = Vertical(id="talk"), Label(), Label(id="refusal")
+        self._desk: Desk | None = None
         self._target: Target | None = None
+        self._refused: str | None = None
+        """The text that the refusal is about. It goes when that changes."""
 
     def compose(self) -> ComposeResult:
         with self._frame:
-            yield from (self.transcript, self.card, self._status)
-        yield from (self._refusal, self.composer)
+            yield from (self.transcript, self._search_bar, self._search_row)
+            yield from (self.card, self._queue, self._status)
+        yield from (self.composer.completion.menu, self._refusal, self.composer)
+
+    def on_mount(self) -> None:
+        self._notebook.open(
+            self.composer.catch_up, lambda why: self.notify(why, severity="warning")
+        )
+
+    async def on_unmount(self) -> None:
+        await self._notebook.close()
 
     def show(self, desk: Desk, *, item_keys_act: bool) -> None:
         summary = desk.summary
         self.address(desk)
         caption(self._frame, title="1 Conversation" + (f" · {summary.title}" if summary else ""))
         if desk.opened:
-            self.transcript.show(desk.opened.reading, summary)
+            self.transcript.show(desk.opened.reading, summary, desk.opened.unread_after)
         else:
             agent = desk.roster.get(desk.blank.agent) if desk.blank else None
             self.transcript.show_text(welcome(agent, desk.workspace))
@@ -54,48 +76,145 @@ class ConversationPane(Vertical):
         )
         if desk.opened and (problem := desk.opened.reading.pages.problem):
             rows.append(words((problem, "error")))
-        self._status.set_class(bool(rows) and roomy and not desk.aim.item, "-set-off")
+        waiting = queued(summary)
+        self.composer.has_queued = bool(waiting)
+        self._queue.show_messages(waiting, can_take=not desk.read_only)
+        set_off = roomy and not desk.aim.item
+        self._queue.set_class(set_off and bool(waiting), "-set-off")
+        self._status.set_class(set_off and bool(rows) and not waiting, "-set-off")
         self._status.show(*rows)
-        keys: list[Hint] = [("^g", "to answer")]
-        if (item := desk.aim.item) and item_keys_act:
+        keys: list[Hint] = [(desk.keymap.shown("next_item"), "to answer")]
+        if (item := desk.aim.item) and self.transcript.is_searching:
+            keys = [
+                (desk.keymap.shown("transcript.end"), "ends the search, so that you can answer")
+            ]
+        elif item and item_keys_act:
             keys = [offer[:2] for offer in offers(item, desk)]
+        self.transcript.item_waits = item is not None
+        self.transcript.search_keys = search_keys(desk.keymap)
         others = len(summary.inbox) - 1 if summary else 0
-        self.card.show(item, desk.evidence.value, keys, others)
+        self.card.show(item, desk.evidence.value, [] if desk.read_only else keys, others)
         self.on_transcript_scrolled()
 
     def address(self, desk: Desk) -> None:
         """Point the composer at the conversation on screen."""
-        self._desk, before = desk, self._target
-        self._target = target = desk.target
-        same = isinstance(before, Blank) and before.became == target
-        if target != before and not same:
+        before, target, moved = self._target, desk.target, desk is not self._desk
+        self._desk, self._target = desk, target
+        same = not moved and isinstance(before, Blank) and before.became == target
+        if (moved or target != before) and not same:
             self._refusal.show()
-        hint = _HINTS.get(desk.summary.state, "") if desk.summary else ""
-        if hint == _HINTS["running"] and not desk.capabilities(desk.agent_id).steers:
-            hint = "Enter queues a message for the next turn"
-        if desk.summary and desk.summary.followed:
-            hint = "Read-only. A adopts it"
-        self.composer.address(target, desk.agent_id, hint, same=same)
+        self.composer.read_only, self.composer.keymap = desk.read_only, desk.keymap
+        key = None if desk.read_only or target is None else _key(desk, target)
+        self.composer.address(key, desk.agent_id, composer_hint(desk), same=same)
+
+    def forget(self, host: str, conversation: ConversationId) -> None:
+        """Drop the draft of a conversation that was deleted, and its messages from the history."""
+        self._notebook.forget(key := key_of(host, conversation))
+        if key == self.composer.key:
+            self.composer.reload()
 
     def on_transcript_scrolled(self) -> None:
-        unseen = self.transcript.unseen_lines
-        where = "" if unseen is None else f"↓ {unseen:,} new · G end" if unseen else "G end"
-        caption(self._frame, subtitle=where)
+        if self._desk is None:
+            return
+        keymap, unseen = self._desk.keymap, self.transcript.unseen_lines
+        said = [f"{keymap.shown('transcript.copy')} copies"] * bool(self.transcript.marked)
+        said += [f"↓ {unseen:,} new"] if unseen else []
+        said += [] if unseen is None else ["G end"]
+        caption(self._frame, subtitle=" · ".join(said))
+        self._search_row.show(*search_rows(self.transcript, keymap))
 
     def on_text_area_changed(self) -> None:
-        if self._desk and len(self.composer.text) == 1:
+        text = self.composer.text
+        if text != self._refused:
+            self._refusal.show()
+        if self._desk and len(text) == 1 and text != "/":
             self._desk.warm()
 
-    def on_composer_sent(self, message: Composer.Sent) -> None:
-        self._refusal.show()
-        self.transcript.action_end()
-        assert self._desk
-        self.run_worker(self._send(self._desk, message.target, message.text))
-
-    async def _send(self, desk: Desk, target: Target, text: str) -> None:
+    def take(self, draft: Draft) -> bool:
+        desk, target = self._desk, self._target
+        assert desk is not None
+        assert target is not None
         try:
-            await desk.send(target, text)
+            order = commands.parse(draft.text)
+        except UsageError as error:
+            self._refuse("Not sent. ", error)
+            return False
+        self._refusal.show()
+        if order is None:
+            self.transcript.end_search()
+            self.transcript.action_end()
+            self.run_worker(self._send(desk, target, draft))
+        else:
+            command, argument = order
+            argument = Draft(argument, draft.pastes).message
+            self.run_worker(self._obey(desk, _key(desk, target), command, argument, draft))
+        return True
+
+    def take_back(self, message: Message | None = None) -> None:
+        """The newest that is queued, unless another is named."""
+        if (desk := self._desk) and not desk.read_only:
+            self.run_worker(self._take_back(desk, message))
+
+    def agents(self) -> Iterable[AgentInfo]:
+        return self._desk.roster.values() if self._desk else ()
+
+    async def files(self, text: str) -> FoundFiles:
+        return await orders.find_files(self._desk, text) if self._desk else FoundFiles()
+
+    async def _send(self, desk: Desk, target: Target, draft: Draft) -> None:
+        try:
+            await desk.send(target, Draft(commands.unescaped(draft.text), draft.pastes).message)
         except AgconError as error:
-            became = target.became if isinstance(target, Blank) else None
-            self.composer.give_back(became or target, text)
-            self._refusal.show(words(("Not sent. ", "alarm"), (str(error), "error")))
+            self.composer.give_back(_key(desk, target), draft)
+            self._refuse("Not sent. ", error)
+        else:
+            if isinstance(target, Blank):
+                self._notebook.refile(
+                    Sent(_blank_key(desk, target), draft.message), _key(desk, target)
+                )
+
+    async def _obey(
+        self, desk: Desk, key: str, command: commands.Command, argument: str, typed: Draft
+    ) -> None:
+        try:
+            if command.action and not argument:
+                await self.screen.run_action(command.action)
+            elif command.name == "unqueue":
+                await self._take_back(desk, None)
+            elif command.name == "find":
+                self.screen.set_focus(self.transcript)
+                self.transcript.find(argument)
+            else:
+                await desk.link.wake()
+                await orders.ORDERS[command.name](Context(desk, self.app), argument)
+                if desk is self._desk:
+                    self.address(desk)
+        except AgconError as error:
+            self.composer.give_back(key, typed)
+            self._refuse("Not done. ", error)
+
+    async def _take_back(self, desk: Desk, message: Message | None) -> None:
+        summary = desk.summary
+        try:
+            if summary is None or not (waiting := [message] if message else queued(summary)):
+                raise ConflictError("No message is queued.")
+            await desk.change(TakeBack(conversation=summary.id, message=waiting[-1].id))
+        except AgconError as error:
+            self.notify(str(error), severity="warning")
+            return
+        text = commands.escaped(inert(waiting[-1].text))
+        self.composer.give_back(key_of(desk.host, summary.id), Draft.of(text))
+
+    def _refuse(self, verdict: str, error: AgconError) -> None:
+        self._refused = self.composer.text
+        self._refusal.show(words((verdict, "alarm"), (str(error), "error")))
+
+
+def _key(desk: Desk, target: Target) -> str:
+    if isinstance(target, Blank):
+        return key_of(desk.host, target.became) if target.became else _blank_key(desk, target)
+    return key_of(desk.host, target)
+
+
+def _blank_key(desk: Desk, blank: Blank) -> str:
+    return key_of(desk.host, f"new/{blank.agent}")

@@ -1,15 +1,70 @@
 """The rows under the transcript: what the conversation is doing, and who could take it over."""
 
+from collections.abc import Callable, Sequence
+
+from textual import events
+
 from agcon.model.agents import AgentInfo
 from agcon.model.base import AgentId
 from agcon.model.summary import Summary
 from agcon.model.text import duration, one_line
+from agcon.model.values import Message
 from agcon.ui.paint import figures
 from agcon.ui.paint.agents import agent_facts
 from agcon.ui.paint.pieces import BLANK, Piece, Span, hints, line, words
+from agcon.ui.state.desk import Desk
+from agcon.ui.widgets.canvas import Label
 
 QUIET_SECONDS = 3
 MOST_QUEUED = 3
+
+_TAKE_BACK = "take back"
+_HINTS = {
+    "running": "Enter steers the running turn",
+    "waiting": "Enter queues a message until it goes on",
+    "pending": "Resume or stop it first",
+    "unknown": "Resume or stop it first",
+}
+
+
+class Queue(Label):
+    """The messages that the agent has not had yet."""
+
+    def __init__(self, take_back: Callable[[Message], None]) -> None:
+        super().__init__()
+        self._take_back = take_back
+        self._rows: Sequence[Message | None] = ()
+
+    def show_messages(self, messages: Sequence[Message], *, can_take: bool) -> None:
+        shown, button = messages[-MOST_QUEUED:], ((_TAKE_BACK, "accent"),) * can_take
+        rows = [line(("queued  ", "muted"), (one_line(m.text), ""), right=button) for m in shown]
+        if earlier := len(messages) - len(shown):
+            rows.insert(0, line((f"… {earlier:,} more queued before these", "muted")))
+        self._rows = [*[None] * bool(earlier), *shown]
+        self.show(*rows)
+
+    def on_click(self, event: events.Click) -> None:
+        spot = event.get_content_offset(self)
+        if spot is None or event.chain > 1 or spot.x < self.size.width - len(_TAKE_BACK):
+            return
+        for message in filter(None, self._rows[spot.y : spot.y + 1]):
+            self._take_back(message)
+
+
+def queued(summary: Summary | None) -> list[Message]:
+    return [one for one in summary.queued if one.origin == "operator"] if summary else []
+
+
+def composer_hint(desk: Desk) -> str:
+    """What Enter would do, for an empty composer to say."""
+    summary = desk.summary
+    if desk.read_only:
+        return "Read-only: this console watches, and sends nothing"
+    if summary and summary.followed:
+        return "Read-only. A adopts it"
+    if summary and summary.state == "running" and not desk.capabilities(summary.agent).steers:
+        return "Enter queues a message for the next turn"
+    return _HINTS.get(summary.state, "") if summary else ""
 
 
 def status_rows(
@@ -20,9 +75,6 @@ def status_rows(
         said = (f"{mark} ", style), ("read-only  ", "bold"), (summary.followed.reason, "muted")
         return [words(*said)]
     pieces: list[Piece] = []
-    queued = [message for message in summary.queued if message.origin == "operator"]
-    for message in queued[-MOST_QUEUED:]:
-        pieces.append(line(("queued  ", "muted"), (one_line(message.text), "")))
     if not summary.inbox or summary.state != "waiting":
         pieces.append(_state(summary, live=live))
     agent = roster.get(summary.agent)

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 from agcon.model import events as ev
 from agcon.model.base import ConversationId
+from agcon.model.errors import HostUnreachableError
 from agcon.model.timeline import Timeline
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Appended
+from agcon.protocol.keeping import Hit, Search
 from agcon.protocol.results import Page
 from agcon.ui.state.fresh import Fresh
-from agcon.ui.state.link import Link
+from agcon.ui.state.link import PATIENCE_SECONDS, Link
 
 PAGE_ENTRIES = 200
 MOST_ENTRIES = 5 * PAGE_ENTRIES
@@ -31,7 +33,13 @@ class Reading:
         self._focus: int | None = None
         self._goals: list[int | None] = []
         self.followed = asyncio.Event()
+        self._settled = asyncio.Event()
         self._meanwhile: list[ev.Record] | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the timeline holds the part that was last asked for."""
+        return self._settled.is_set()
 
     def restart(self) -> None:
         """Begin again where the operator is. Text that was only sent live may be gone."""
@@ -41,7 +49,21 @@ class Reading:
     def go_to(self, position: int | None) -> None:
         """Fetch the entries around a position, or the newest."""
         self._goals = [position]
+        self._settled.clear()
         self.pages.hurry()
+
+    async def reach(self, position: int) -> None:
+        """As `go_to`, and return once they are here."""
+        self.go_to(position)
+        try:
+            await asyncio.wait_for(self._settled.wait(), PATIENCE_SECONDS)
+        except TimeoutError:
+            raise HostUnreachableError(self.pages.problem or "The host does not answer.") from None
+
+    async def find(self, text: str, beyond: int | None, *, forward: bool) -> Hit | None:
+        """The nearest stored entry that holds a text, from a position or else from the edge."""
+        query = Search(text=text, conversation=self._id, position=beyond, forward=forward, limit=1)
+        return next(iter((await self._link.call(query)).hits), None)
 
     def looking_at(self, position: int | None) -> None:
         self._focus = position
@@ -83,6 +105,8 @@ class Reading:
                 self._apply(record)
         finally:
             self._meanwhile = None
+        if not self._goals:
+            self._settled.set()
         if len(self.timeline.entries) > MOST_ENTRIES:
             self._trim()
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from agcon.model.base import EntryId
 from agcon.model.entries import Entry, MessageEntry, ModelCallEntry, TextEntry, ToolEntry
 from agcon.model.summary import Summary
-from agcon.ui.paint.pieces import BLANK, Piece, line
+from agcon.ui.paint.pieces import BLANK, Line, Patch, Piece, line
 from agcon.ui.state.reading import Reading
-from agcon.ui.transcript.entries import entry_pieces, folded
+from agcon.ui.transcript.entries import entry_pieces, folded, is_plan
 from agcon.ui.transcript.splitter import Splitter
 from agcon.ui.transcript.tools import status, tool_pieces
 
 LAYOUTS_KEPT = 300
+UNREAD_LINE = Line((("── ", "warning"), ("new ", "urgent")), filler=("─", "warning"))
 _OPERATOR = ""
 """The speaker of the operator's messages. No agent has this id."""
 
@@ -22,6 +23,7 @@ class _Layout:
     entry: Entry
     made_from: Hashable = None
     pieces: Sequence[Piece] = ()
+    body: Sequence[Piece] = ()
     splitter: Splitter = field(default_factory=Splitter)
 
 
@@ -30,6 +32,8 @@ class TranscriptBlocks:
         self.reading = reading
         self.summary: Summary | None = None
         self.toggled: set[EntryId] = set()
+        self.first_unread: int | None = None
+        """The position of the entry that has the unread line above it."""
         self._layouts: dict[EntryId, _Layout] = {}
 
     @property
@@ -49,7 +53,47 @@ class TranscriptBlocks:
     def index_of(self, position: int) -> int:
         return self.reading.timeline.index_of(position)
 
+    def entry_at(self, position: int) -> Entry | None:
+        index = self.index_of(position)
+        found = self.entries[index : index + 1]
+        return found[0] if found and found[0].position == position else None
+
     def pieces(self, index: int) -> Sequence[Piece]:
+        return self._layout(index).pieces
+
+    def body(self, entry: Entry) -> Sequence[Piece]:
+        """Its pieces as they show now, without those that only set it off from the one before."""
+        return self._layout(self.index_of(entry.position)).body
+
+    def lead_length(self, entry: Entry) -> int:
+        layout = self._layout(self.index_of(entry.position))
+        return len(layout.pieces) - len(layout.body)
+
+    def whole_body(self, entry: Entry) -> Sequence[Piece]:
+        """As it would show with nothing folded away."""
+        if (entry.id in self.toggled) != is_plan(entry) or _is_prose(entry):
+            return self.body(entry)
+        return self._body(_Layout(entry), unfolded=not is_plan(entry))
+
+    def unfold(self, entry: Entry) -> None:
+        if is_plan(entry):
+            self.toggled.discard(entry.id)
+        else:
+            self.toggled.add(entry.id)
+
+    def parts(self, entry: Entry) -> list[range]:
+        """The pieces of each paragraph, code block or diff."""
+        body, parts, start = self.body(entry), [], 0
+        for number, piece in enumerate(body):
+            if piece == BLANK:
+                parts.append(range(start, number))
+                start = number + 1
+            elif isinstance(piece, Patch) != isinstance(body[max(number - 1, start)], Patch):
+                parts.append(range(start, number))
+                start = number
+        return [part for part in (*parts, range(start, len(body))) if part]
+
+    def _layout(self, index: int) -> _Layout:
         entry = self.entries[index]
         layout = self._layouts.pop(entry.id, None)
         if layout is None or layout.entry is not entry:
@@ -60,13 +104,9 @@ class TranscriptBlocks:
         lead, unfolded = self._lead(index), entry.id in self.toggled
         made_from = (entry.seq, lead, unfolded, self._unstored(entry))
         if made_from != layout.made_from:
-            body = self._body(layout, unfolded=unfolded)
+            layout.body = body = self._body(layout, unfolded=unfolded)
             layout.made_from, layout.pieces = made_from, [*lead, *body] if body else ()
-        return layout.pieces
-
-    def lead_length(self, index: int) -> int:
-        """How many of a block's pieces only set it off from the one before."""
-        return len(self._lead(index))
+        return layout
 
     def _body(self, layout: _Layout, *, unfolded: bool) -> list[Piece]:
         match entry := layout.entry:
@@ -96,6 +136,12 @@ class TranscriptBlocks:
         return isinstance(call, ModelCallEntry) and not call.inferred and call.error is not None
 
     def _lead(self, index: int) -> tuple[Piece, ...]:
+        lead = self._spacing(index)
+        if self.entries[index].position != self.first_unread:
+            return lead
+        return UNREAD_LINE, *(piece for piece in lead if piece != BLANK)
+
+    def _spacing(self, index: int) -> tuple[Piece, ...]:
         """Space where the speaker or the kind of text changes, and the name of a new agent."""
         entry = self.entries[index]
         if (speaker := _speaker(entry)) is None:

@@ -3,11 +3,20 @@
 from collections.abc import Sequence
 
 from agcon.model import events as ev
-from agcon.model.entries import Entry, ItemEntry, MarkEntry, MessageEntry, RepairEntry
+from agcon.model.entries import (
+    Entry,
+    ItemEntry,
+    MarkEntry,
+    MessageEntry,
+    RepairEntry,
+    TextEntry,
+    ToolEntry,
+)
 from agcon.model.text import counted, one_line
 from agcon.model.values import PlanStep
 from agcon.ui.paint import figures
 from agcon.ui.paint.pieces import Piece, line, plain, words
+from agcon.ui.transcript.attachments import saved_files
 
 INDENT = ("  ", "")
 
@@ -39,10 +48,25 @@ def entry_pieces(entry: Entry, *, unfolded: bool) -> list[Piece]:
         case MarkEntry(event=ev.HandedOff(source=source, target=target)):
             return [words((f"⇢ {source} handed off to ", "muted"), (target, "speaker"))]
         case MarkEntry(event=ev.Noted(text=text, level=level)):
+            if "\n" not in text and (files := saved_files(text)):
+                return files
             return plain(text, "warning" if level == "warning" else "", ("┃ ", "accent"))
         case MarkEntry(event=ev.PlanUpdated(steps=steps)):
             return _plan(steps, unfolded=unfolded)
     return []
+
+
+def is_plan(entry: Entry) -> bool:
+    return isinstance(entry, MarkEntry) and isinstance(entry.event, ev.PlanUpdated)
+
+
+def folds(entry: Entry) -> bool:
+    match entry:
+        case TextEntry(channel="reasoning") | MessageEntry(origin="note") | ToolEntry():
+            return True
+        case RepairEntry(repair=repair):
+            return bool(repair.text)
+    return is_plan(entry)
 
 
 def folded(label: str, text: str, *, unfolded: bool, latest: bool = False) -> list[Piece]:

@@ -1,26 +1,41 @@
 """Cutting Markdown into pieces that can be drawn apart, as it arrives.
 
 Only whole lines decide where a piece ends, so any chunking of a text gives the same pieces, and
-only the last piece changes when more text comes.
+only the last piece changes when more text comes. Each piece is a slice of the text, and its joint
+is what was left out before it, so that any stretch can be copied as it was written.
 """
 
 import copy
 import re
 
-from agcon.ui.paint.pieces import BLANK, PIECE_CHARACTERS, PIECE_LINES, Code, Piece, Prose
+from agcon.ui.paint.pieces import (
+    PIECE_CHARACTERS,
+    PIECE_LINES,
+    Code,
+    Line,
+    Patch,
+    Piece,
+    Prose,
+)
 
 LINE_CHARACTERS = 4_000
 CODE_MARGIN = (" ", "code")
+GAP = Line(joint="")
+"""Between two blocks."""
 
 _FENCE = re.compile(r"(`{3,})([^`]*)$|(~{3,})(.*)$")
+_DIFFS = ("diff", "patch", "udiff")
 
 
 class Splitter:
     def __init__(self) -> None:
         self._done: list[Piece] = []
         self._read = 0
-        self._lines: list[str] = []
-        self._size = 0
+        self._closed = 0
+        """Where the last piece ends."""
+        self._start = self._stop = self._lines = 0
+        """The piece that is being gathered."""
+        self._after_blank = self._in_line = False
         self._fence: str | None = None
         self._language = ""
         self._gap = False
@@ -33,43 +48,59 @@ class Splitter:
             if end < 0 and len(text) - self._read <= LINE_CHARACTERS:
                 break
             stop = end if end >= 0 else self._read + LINE_CHARACTERS
-            self._take(text[self._read : stop].removesuffix("\r"))
-            self._read = stop + (end >= 0)
+            self._take(text, stop)
+            self._read, self._in_line = stop + (end >= 0), end < 0
         trial = copy.copy(self)
-        trial._done, trial._lines = [*self._done], [*self._lines]
-        if rest := text[self._read :]:
-            trial._take(rest)
-        trial._close()
+        trial._done = [*self._done]
+        if self._read < len(text):
+            trial._take(text, len(text))
+        trial._close(text)
         return trial._done
 
-    def _take(self, line: str) -> None:
+    def _take(self, text: str, stop: int) -> None:
+        line = text[self._read : stop].removesuffix("\r")
+        if not self._in_line and self._is_structure(text, line):
+            return
+        if self._lines >= PIECE_LINES or self._stop - self._start >= PIECE_CHARACTERS:
+            self._close(text)
+        if not self._lines:
+            self._start = self._read
+        self._lines += 1
+        self._stop, self._after_blank = self._read + len(line), not line.strip()
+
+    def _is_structure(self, text: str, line: str) -> bool:
+        """End the piece if this line ends it. True if the line belongs to no piece."""
+        bare = line.strip()
         if self._fence:
-            if line.strip().startswith(self._fence) and not line.strip().strip(self._fence[0]):
-                self._close(gap=True)
+            if ends := bare.startswith(self._fence) and not bare.strip(self._fence[0]):
+                self._close(text, gap=True)
                 self._fence = None
-                return
-        elif fence := _FENCE.match(line):
-            self._close(gap=True)
+            return ends
+        if fence := _FENCE.match(line):
+            self._close(text, gap=True)
             self._fence = fence[1] or fence[3]
             self._language = (fence[2] or fence[4] or "").strip().partition(" ")[0]
-            return
-        elif not line.strip() and not self._lines:
+            return True
+        if not bare and not self._lines:
             self._gap = True
-            return
-        elif self._lines and not self._lines[-1].strip() and line[:1].strip():
-            self._close(gap=True)
-        if len(self._lines) >= PIECE_LINES or self._size >= PIECE_CHARACTERS:
-            self._close()
-        self._lines.append(line)
-        self._size += len(line)
+            return True
+        if self._lines and self._after_blank and line[:1].strip():
+            self._close(text, gap=True)
+        return False
 
-    def _close(self, *, gap: bool = False) -> None:
-        text = "\n".join(self._lines)
-        if self._lines and (self._fence or text.strip()):
+    def _close(self, text: str, *, gap: bool = False) -> None:
+        body = text[self._start : self._stop]
+        if self._lines and (self._fence or (body := body.rstrip())):
             if self._gap and self._done:
-                self._done.append(BLANK)
-            piece = Code(text, self._language, CODE_MARGIN) if self._fence else Prose(text.rstrip())
-            self._done.append(piece)
-            self._gap = False
+                self._done.append(GAP)
+            self._done.append(self._piece(body, text[self._closed : self._start]))
+            self._closed, self._gap = self._start + len(body), False
         self._gap |= gap
-        self._lines, self._size = [], 0
+        self._start, self._lines = self._stop, 0
+
+    def _piece(self, body: str, joint: str) -> Piece:
+        if not self._fence:
+            return Prose(body, joint=joint)
+        if self._language.lower() in _DIFFS:
+            return Patch(body, (" ", ""), joint=joint)
+        return Code(body, self._language, CODE_MARGIN, joint=joint)

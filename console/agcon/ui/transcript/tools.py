@@ -7,6 +7,7 @@ from agcon.model.values import ToolOutcome
 from agcon.ui.paint import figures
 from agcon.ui.paint.items import argument_pieces, as_text
 from agcon.ui.paint.pieces import Piece, Span, line, patch, plain, words
+from agcon.ui.transcript.attachments import saved_files
 
 MARGIN = ("  │ ", "line")
 TAIL_LINES = 3
@@ -58,7 +59,7 @@ def tool_pieces(entry: ToolEntry, state: tuple[Span, str], *, unfolded: bool) ->
         if output.strip() and (result is None or result.outcome == "error"):
             tail = as_a_terminal_leaves_it(output[-2_000:]).rstrip().split("\n")[-TAIL_LINES:]
             pieces += [line(MARGIN, (row, "muted")) for row in tail]
-        return pieces
+        return pieces + saved_files(output, MARGIN)
     pieces += argument_pieces(entry.arguments, MARGIN)
     for diff in diffs:
         pieces += patch(diff.patch, MARGIN, entry.arguments.get("path"))

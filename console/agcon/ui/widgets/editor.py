@@ -1,13 +1,12 @@
 """Boxes for typing. Enter submits and ctrl+j adds a line, wherever the console takes text."""
 
-import re
 from dataclasses import dataclass
 
 from textual import events
 from textual.message import Message
 from textual.widgets import Input, TextArea
 
-from agcon.model.text import inert
+from agcon.model.text import inert, well_formed
 from agcon.ui.widgets.keys import run_own_binding
 
 _NEW_LINE_KEYS = ("ctrl+j", "shift+enter")
@@ -41,9 +40,13 @@ class Editor(TextArea):
         event.prevent_default()
 
     def on_paste(self, event: events.Paste) -> None:
-        """Terminals paste line ends as carriage returns, and pass other controls along."""
-        event.text = inert(re.sub("\r\n?", "\n", event.text))
+        event.text = pasted(event.text)
         event.stop()
+
+
+def pasted(text: str) -> str:
+    """Terminals paste line ends as carriage returns, and pass other controls along."""
+    return inert(well_formed(text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 class Field(Input):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rich.cells import cell_len
+from rich.style import Style
 from textual.strip import Strip
 
 from agcon.ui.paint.pieces import Piece
@@ -70,13 +71,18 @@ class Scroller(Canvas, can_focus=True):
         text, style = strip.text, self.painter.style("match")
         found = re.finditer(re.escape(self.needle), text, re.IGNORECASE)
         cuts = [cell_len(text[:edge]) for match in found for edge in match.span()]
-        if not cuts:
-            return strip
-        parts = strip.divide([*cuts, strip.cell_length])
-        return Strip.join(
-            Strip(segment._replace(style=style) for segment in part) if number % 2 else part
-            for number, part in enumerate(parts)
-        )
+        return restyled(strip, cuts, style)
+
+
+def restyled(strip: Strip, cuts: Sequence[int], style: Style) -> Strip:
+    """With a style from the first cell of `cuts` to the second, the third to the fourth, and on."""
+    if not cuts:
+        return strip
+    parts = strip.divide([*cuts, strip.cell_length])
+    return Strip.join(
+        Strip(segment._replace(style=style) for segment in part) if number % 2 else part
+        for number, part in enumerate(parts)
+    )
 
 
 class Document(Scroller):

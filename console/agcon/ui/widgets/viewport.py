@@ -85,6 +85,31 @@ class Viewport:
         else:
             self.top = rows[0].place
 
+    def reveal_rows(self, first: Place, last: Place, height: int) -> None:
+        """Scroll as little as shows these rows, or the first of them if not all fit."""
+        if not (rows := self.rows(height)):
+            return
+        if first < rows[0].place:
+            self.top = first
+        elif last > rows[-1].place:
+            above = list(islice(self._up(last), height - 1))
+            self.top = min(above[-1].place if above else last, first)
+        else:
+            self.top = rows[0].place
+
+    def centre(self, place: Place, height: int) -> None:
+        """Bring a row to the middle, unless it is in view already."""
+        rows = self.rows(height)
+        if any(row.place == place for row in rows):
+            self.top = rows[0].place
+        else:
+            above = list(islice(self._up(place), height // 2))
+            self.top = above[-1].place if above else place
+
+    def beyond(self, place: Place, step: int) -> Iterator[Row]:
+        """The rows below a place, or above it, nearest first."""
+        return islice(self._down(place), 1, None) if step > 0 else self._up(place)
+
     def _down(self, start: Place) -> Iterator[Row]:
         for index in range(self.blocks.index_of(start.position), len(self.blocks)):
             position, pieces = self.blocks.position(index), self.blocks.pieces(index)
