@@ -1,16 +1,18 @@
 import contextlib
 import sqlite3
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from agcon.model import events as ev
+from agcon.model.base import new_conversation_id
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Appended, Changed
 from agcon.store import graves, log, schema, snapshots, sums
 from tests.keeping.scenes import files_with, said, spilled_call, spilling
 from tests.support.model_server import Reply, call, shell
-from tests.support.rig import CALL_USD
+from tests.support.rig import AGCON, CALL_USD
 from tests.support.waiting import until
 
 shared = pytest.mark.shared_host
@@ -106,6 +108,20 @@ async def test_watchers_and_followers_are_told(agcon):
 
 
 @shared
+def test_tail_ends_when_what_it_follows_is_deleted(agcon):
+    conversation = said(agcon, "brief")
+    command = [*AGCON, "tail", conversation, "--follow"]
+    with subprocess.Popen(command, stdout=-1, stderr=-1, text=True) as tail:
+        try:
+            assert "[completed]\n" in iter(tail.stdout.readline, "")
+            agcon("delete", conversation, "--yes")
+            assert tail.wait(60) == 2
+        finally:
+            tail.kill()
+        assert "was deleted" in tail.stderr.read()
+
+
+@shared
 async def test_prune_takes_only_what_is_old_and_was_confirmed(agcon):
     plain, first, second = (said(agcon, "old") for _ in range(3))
     agcon("archive", first), agcon("archive", second)
@@ -126,9 +142,14 @@ async def test_prune_takes_only_what_is_old_and_was_confirmed(agcon):
 def test_the_next_host_ends_a_deletion_and_neither_spend_nor_seq_goes_back(agcon, word):
     done = agcon("show", said(agcon, word))
     agcon("search", word)
+    half = new_conversation_id()
     agcon.kill_host()
     with contextlib.closing(schema.connect(agcon.home.database)) as db:
         graves.bury(db, list(snapshots.family_of(db, done["id"]).values()))
+        graves.dig(db, [half])  # And an import that never ended.
+        first = log.records(db, done["id"])[0]
+        arrived = first.model_copy(update={"conversation": half, "seq": done["cursor"] + 1})
+        log.append(db, log.Batch(imported=[arrived]))
         with db:  # As after an upgrade, every cache has to be rebuilt.
             db.execute("DELETE FROM meta WHERE key IN ('fold', 'ledger')")
 
@@ -138,7 +159,7 @@ def test_the_next_host_ends_a_deletion_and_neither_spend_nor_seq_goes_back(agcon
     (row,) = agcon("usage", "--by", "conversation")["rows"]
     assert (row["label"], row["cost_usd"]) == ("(deleted)", CALL_USD)
     with contextlib.closing(schema.connect(agcon.home.database)) as db:
-        assert log.head(db) == done["cursor"]
+        assert log.head(db) == arrived.seq
         assert [float(day.cost) for day in sums.day_book(db, 0).quarters.values()] == [CALL_USD]
 
 

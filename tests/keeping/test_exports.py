@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import json
 import re
@@ -9,6 +10,7 @@ from markdown_it import MarkdownIt
 from agcon.cli import imports
 from agcon.model import document
 from agcon.model.base import new_conversation_id
+from agcon.store import schema, snapshots
 from tests.keeping.scenes import exported, files_with, held, said, saved, spilled_call, spilling
 from tests.model.stories import Story
 from tests.support.model_server import Reply, call, shell
@@ -103,6 +105,23 @@ def test_a_turn_that_was_streaming_is_exported_as_far_as_it_got(agcon):
     back = agcon("import", saved(agcon, lines))
 
     assert (back["state"], back["usage"]["unmetered_calls"]) == ("cancelled", 1)
+
+
+@shared
+def test_a_runtimes_session_stays_behind_and_a_brief_takes_its_place(agcon, word):
+    lines = exported(agcon, said(agcon, word))
+    lines = json.loads(json.dumps(lines).replace('"agent": "a"', '"agent": "stranger"'))
+    session = {"type": "checkpointed", "data": {"file": "/somewhere/else"}}
+    lines.insert(-1, lines[-2] | {"seq": lines[-2]["seq"] + 1, "event": session})
+    lines[-1]["event"]["lines"] += 1
+
+    back = agcon("import", saved(agcon, lines))
+
+    (brief,) = back["queued"]
+    assert (brief["origin"], word in brief["text"]) == ("note", True)
+    assert "own note" in agcon.error("unqueue", back["id"], brief["id"], status=5)
+    with contextlib.closing(schema.connect(agcon.home.database)) as db:
+        assert snapshots.family_of(db, back["id"])[back["id"]].checkpoints == {}
 
 
 @shared

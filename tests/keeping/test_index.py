@@ -181,3 +181,21 @@ def test_an_index_of_another_version_or_log_is_not_used(shelf, tmp_path, monkeyp
     shelf.index = index.connect(tmp_path / "search.sqlite")
 
     assert index.cursor(shelf.index) == 0
+
+
+def test_a_file_that_is_no_index_is_replaced(tmp_path):
+    (tmp_path / "search.sqlite").write_bytes(b"not a database" * 100)
+
+    with contextlib.closing(Shelf(tmp_path)) as shelf:
+        shelf.store(saying("needle"))
+        assert shelf.matches("needle") == ["needle"]
+
+
+def test_a_forgotten_conversation_leaves_no_trigram(shelf):
+    kept, gone = shelf.store(saying("kept")), shelf.store(saying("漢字語"))
+
+    index.forget(shelf.index, [gone])
+
+    blocks = b"".join(block for (block,) in shelf.index.execute("SELECT block FROM trigrams_data"))
+    assert "字語".encode() not in blocks
+    assert (shelf.find("漢字語"), shelf.matches("kept", kept)) == ([], ["kept"])

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
 
+from agcon.cli.asking import confirm
 from agcon.cli.connection import call, time_limit
 from agcon.cli.leaving import PastTimeoutError
 from agcon.cli.printing import print_handoff_options, print_history, print_json, print_summary
@@ -199,18 +200,8 @@ async def _resume_all(args: Namespace) -> int:
 
 async def _confirm(summaries: list[Summary]) -> None:
     question = f"Resume {counted(len(summaries), 'pending conversation')}?"
-    if not sys.stdin.isatty():
-        raise UsageError(f"{question} Add --yes.")
-    for summary in summaries:
-        print(f"{summary.id}  {summary.agent}  {one_line(summary.title)}", file=sys.stderr)
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    # Waiting in the loop, not in `readline`, is what lets ctrl+c through.
-    typed, loop = asyncio.Event(), asyncio.get_running_loop()
-    loop.add_reader(sys.stdin, typed.set)
-    await typed.wait()
-    loop.remove_reader(sys.stdin)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise AgconError("Nothing was resumed.")
+    lines = (f"{one.id}  {one.agent}  {one_line(one.title)}" for one in summaries)
+    await confirm(question, lines, "Nothing was resumed.")
 
 
 async def _preview_handoff(args: Namespace) -> int:

@@ -47,12 +47,10 @@ def dig(db: Connection, conversations: Iterable[ConversationId]) -> None:
         db.executemany(query, ([conversation] for conversation in conversations))
 
 
-def is_unused(db: Connection, conversation: ConversationId) -> bool:
-    query = """
-        SELECT 1 FROM graves WHERE conversation = :id
-        UNION ALL SELECT 1 FROM snapshots WHERE conversation = :id
-    """
-    return not db.execute(query, {"id": conversation}).fetchone()
+def are_unused(db: Connection, conversations: Sequence[ConversationId]) -> bool:
+    query = f"SELECT 1 FROM graves WHERE conversation {_LISTED}"
+    buried = db.execute(query, [json.dumps(conversations)]).fetchone()
+    return not (buried or exist(db, conversations))
 
 
 def unfinished(db: Connection) -> list[Grave]:

@@ -9,13 +9,13 @@ def bytes_used(db: sqlite3.Connection) -> int:
     return (pragma(db, "page_count") - pragma(db, "freelist_count")) * pragma(db, "page_size")
 
 
-def scrub(db: sqlite3.Connection, *, whatever_its_size: bool = False) -> None:
+def scrub(db: sqlite3.Connection) -> None:
     """`secure_delete` has zeroed the rows. A rewrite also clears copies that moved rows left.
 
     It holds up writers, so a large file is only rewritten once most of it is free.
     """
     mostly_free = pragma(db, "freelist_count") > pragma(db, "page_count") / 2
-    if whatever_its_size or mostly_free or bytes_used(db) <= REWRITTEN_BYTES:
+    if mostly_free or bytes_used(db) <= REWRITTEN_BYTES:
         db.execute("VACUUM")
     # Earlier versions of pages stay in the write-ahead log until it is cut.
     if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:

@@ -92,7 +92,7 @@ def _parsed(line: bytes) -> ev.Record | export.Extra:
 
 
 def _require_known_version(event: dict[str, Any]) -> None:
-    if event["type"] == "export_began" and event.get("version") != export.VERSION:
+    if event["type"] == "export_began" and str(event.get("version")) != str(export.VERSION):
         raise DamageError(
             f"the export is in version {str(event.get('version'))[:20]}, and this agcon reads "
             f"version {export.VERSION}. Upgrade agcon"

@@ -86,11 +86,9 @@ class Arrivals:
         """The ids stay, unless one was ever used here, or is not fit to name a folder."""
         ids = [header.conversation, *header.children]
         await self._journal.flushed()
-        for one in ids:
-            if not (
-                _OUR_ID.fullmatch(one) and await self._journal.reader.run(graves.is_unused, one)
-            ):
-                return {one: new_conversation_id() for one in ids}
+        are_unused = await self._journal.reader.run(graves.are_unused, ids)
+        if not (are_unused and all(map(_OUR_ID.fullmatch, ids))):
+            return {one: new_conversation_id() for one in ids}
         return {one: one for one in ids}
 
     async def _admit(self, household: Household, lines: Lines, vetting: Vetting) -> None:

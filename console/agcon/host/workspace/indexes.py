@@ -101,8 +101,8 @@ class Indexes:
                 await index.finish()
                 if is_gone or not (index.users or index.is_busy):
                     self._indexes.pop(path, None)
-        idle = [path for path in named if path not in self._indexes]
-        await asyncio.wrap_future(self._clerk.submit(self._vault.forget, executions, removed, idle))
+        roots = {path: path in self._indexes for path in named}
+        await asyncio.wrap_future(self._clerk.submit(self._vault.forget, executions, roots, gone))
 
     def expire(self) -> None:
         """Once a day, forget what is too old, but never under an index that is in memory."""

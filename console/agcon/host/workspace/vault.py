@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +48,8 @@ _STEPS = f"""
 _DROP_UNNEEDED = """
     DELETE FROM contents WHERE NOT EXISTS (
         SELECT 1 FROM versions WHERE digest = contents.digest AND (
-            (until IS NULL AND root NOT IN (SELECT value FROM json_each(?))) OR EXISTS (
+            root NOT IN (SELECT value FROM json_each(?))
+            OR (until IS NULL AND root NOT IN (SELECT value FROM json_each(?))) OR EXISTS (
                 SELECT 1 FROM runs WHERE runs.root = versions.root
                 AND (until IS NULL OR (until >= began AND (ended IS NULL OR at <= ended)))
             )
@@ -145,26 +146,29 @@ class Vault:
                 used = "SELECT digest FROM versions WHERE digest IS NOT NULL"
                 db.execute(f"DELETE FROM contents WHERE digest NOT IN ({used})")
 
-    def forget(self, executions: Sequence[str], own: Sequence[Path], idle: Sequence[Path]) -> None:
-        """Drop the copies that only these executions needed, and all that is of an `own` folder.
+    def forget(
+        self, executions: Sequence[str], roots: Mapping[Path, bool], removed: Container[Path]
+    ) -> None:
+        """Drop the copies that only these executions needed, and all that is of a removed folder.
 
-        Of a root that is `idle` and has no run left, the copies of today's files go too.
+        `roots` says whether each is in use. One that is not, and has no run left, loses all.
         """
         if not self._path.exists():
             return
         with self._database() as db:
             listed = "execution IN (SELECT value FROM json_each(?))"
             db.execute(f"DELETE FROM runs WHERE {listed}", [json.dumps(executions)])
-            removed, resting, unused = set(own), set(idle), []
+            touched, idle = [], []
             for key, name in db.execute("SELECT id, path FROM roots").fetchall():
                 root = Path(os.fsdecode(name))
-                if not removed.isdisjoint([root, *root.parents]):
+                if any(folder in removed for folder in (root, *root.parents)):
                     db.execute("DELETE FROM runs WHERE root = ?", [key])
                     db.execute("DELETE FROM versions WHERE root = ?", [key])
                     db.execute("DELETE FROM roots WHERE id = ?", [key])
-                elif root in resting:
-                    unused.append(key)
-            db.execute(_DROP_UNNEEDED, [json.dumps(unused)])
+                elif root in roots:
+                    touched.append(key)
+                    idle += [] if roots[root] else [key]
+            db.execute(_DROP_UNNEEDED, [json.dumps(touched), json.dumps(idle)])
         with self._database() as db:
             scrub(db)
 

@@ -1,7 +1,7 @@
 """Answering a search. The index names candidates, and their own text decides."""
 
 import contextlib
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -111,7 +111,6 @@ def _continued(db: Connection, piece: _Piece, length: int) -> str:
     """A piece, and enough of what follows for a match that begins in it, and that line's end."""
     query = "SELECT text, lead FROM pieces WHERE id > ? AND id <= ? AND part = ? ORDER BY id"
     text, enough = piece.text, len(piece.text) + 4 * length + AFTER_CHARACTERS
-    rows: Iterable[tuple[str, int]]
     rows = db.execute(query, [piece.id, piece.id | 2**PIECE_BITS - 1, piece.part])
     for more, lead in rows:
         if len(text := text + more[lead:]) >= enough:
@@ -128,7 +127,8 @@ def _found(log: Connection, piece: _Piece, line: Line, *, whole_host: bool) -> F
     row = log.execute(query, [piece.id >> PIECE_BITS, piece.conversation]).fetchone()
     if row is None:
         return None
-    opening, entry, title, forked_from = record_from(row[0]), *row[1:]
+    text, entry, title, forked_from = row
+    opening = record_from(text)
     if whole_host and forked_from and opening.inherited and _has_original(log, entry, opening.seq):
         return None
     if entry is None:

@@ -9,7 +9,7 @@ import contextlib
 import sqlite3
 import unicodedata
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
@@ -106,11 +106,12 @@ def advance(db: Connection, log: Connection) -> int:
 
 def forget(db: Connection, conversations: Sequence[ConversationId]) -> None:
     with db:
+        before = db.total_changes
         for conversation in conversations:
             _remove(db, "conversation = :of", {"of": conversation})
-        # Until its segments are merged, FTS5 only marks a row as deleted.
-        db.execute("INSERT INTO trigrams (trigrams) VALUES ('optimize')")
-    scrub(db, whatever_its_size=True)
+        if db.total_changes != before:  # Until it merges, FTS5 only marks a row as deleted.
+            db.execute("INSERT INTO trigrams (trigrams) VALUES ('optimize')")
+    scrub(db)
 
 
 def tag(conversation: str) -> str:
@@ -206,7 +207,7 @@ class _Batch:
         return text[-LEAD_CHARACTERS:], stop
 
 
-def _remove(db: Connection, condition: str, values: dict[str, object]) -> None:
+def _remove(db: Connection, condition: str, values: Mapping[str, object]) -> None:
     rows = db.execute(f"SELECT id, conversation, text FROM pieces WHERE {condition}", values)
     query = "INSERT INTO trigrams (trigrams, rowid, text, tag) VALUES ('delete', ?, ?, ?)"
     db.executemany(query, _indexed(rows))
@@ -224,4 +225,5 @@ def _opened(path: Path) -> Connection:
 
 def _tuned(db: Connection) -> Connection:
     db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+    db.execute("PRAGMA secure_delete = ON")
     return db
