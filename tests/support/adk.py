@@ -9,6 +9,7 @@ import os
 import shutil
 import socket
 import subprocess
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -127,10 +128,10 @@ class AdkServer:
     def begin(self, user, session, text, app=None):
         """Start work as somebody else. Reading the response to its end waits for a pause."""
         app = app or self.apps[0]
-        self.call(f"/apps/{app}/users/{user}/sessions", {"sessionId": session})
+        self.call(f"/apps/{app}/users/{urllib.parse.quote(user)}/sessions", {"sessionId": session})
         message = {"role": "user", "parts": [{"text": text}]}
         run = {"appName": app, "userId": user, "sessionId": session, "newMessage": message}
-        return self.open("/run_sse", run)
+        return self.open("/run_sse", run | {"streaming": True})
 
 
 class VeadkServer(AdkServer):

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from agcon.model.base import EntryId, JsonObject
-from agcon.model.text import one_line
 from agcon.model.values import ToolResult
 from agcon.runtimes.adk import wire
 from agcon.runtimes.adk.story import Call
@@ -53,23 +52,19 @@ def answers(
 def question_about(call: Call) -> Approval | Question:
     if call.request:
         return Approval(call=call.entry)
-    return Question(text=f"A call waits for its result: {_name(call)}", call=call.entry)
+    return Question(text=f"A call waits for its result: {call.name}", call=call.entry)
 
 
 def what_resuming_does(calls: Iterable[Call]) -> str:
     unfinished = [call for call in calls if not call.waits and call.confirmed is not False]
-    again = [_name(call) for call in unfinished if call.can_rerun]
-    never = [_name(call) for call in unfinished if not call.can_rerun]
+    again = [call.name for call in unfinished if call.can_rerun]
+    never = [call.name for call in unfinished if not call.can_rerun]
     words = "Resuming calls the model again" + ("." if again else ", and no finished tool.")
     if again:
         words += f" Only if you choose rerun does ADK run again: {'; '.join(again)}."
     if never:
         words += f" ADK cannot run again: {'; '.join(never)}."
     return words
-
-
-def _name(call: Call) -> str:
-    return one_line(f"{call.tool.name} {call.tool.title}")
 
 
 def _confirmation(call: Call, *, confirmed: bool) -> wire.Part:

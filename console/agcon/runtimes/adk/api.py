@@ -1,5 +1,6 @@
 """The routes of `adk api_server`, for one user of one app."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, TypeVar
@@ -91,7 +92,8 @@ class Api:
             raise self.server.malformed("a frame that is no event", frame) from None
 
     async def _get(self, path: str, shape: type[T], what: str) -> T:
-        return self._checked(await self.server.json("GET", path), shape, what)
+        reply = await self.server.json("GET", path)
+        return await asyncio.to_thread(self._checked, reply, shape, what)  # Sessions grow long.
 
     def _checked(self, reply: Any, shape: type[T], what: str) -> T:
         try:

@@ -20,7 +20,7 @@ from agcon.runtimes.transport.http import RefusalError, ServerError, outcome_of
 
 SETTLING_SECONDS = 2
 """How long ADK is given to note that a run was aborted. It refuses a run that crosses the note."""
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.25
 HOST_ENDED = "The host ended in mid-turn."
 _FOLLOW_UP = "ADK had no room for your words beside the answer, so they follow as a message."
 
@@ -190,7 +190,7 @@ class Run:
         if session is None:
             scribe.keep(in_flight=False)
             return Lost(reason=f"{why} {GONE}")
-        if self._length > scribe.checkpoint.base:
+        if self._length > scribe.checkpoint.base and not scribe.checkpoint.offer:
             return await self._conclude(why, prompted=False)
         scribe.keep(in_flight=False, warned=True)
         if refusal:

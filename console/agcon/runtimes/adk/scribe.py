@@ -8,6 +8,7 @@ from agcon.model.agents import root_of
 from agcon.model.base import EntryId
 from agcon.model.execution import OpenCall
 from agcon.model.text import excerpt
+from agcon.model.values import ToolResult
 from agcon.runtimes.adk import tree, wire
 from agcon.runtimes.adk.checkpoint import Checkpoint
 from agcon.runtimes.adk.story import Story
@@ -82,7 +83,7 @@ class Scribe:
                 self._turn.report(ev.Noted(text=f"Another client wrote to the session: {words}"))
             elif event.author != wire.USER and event.error_code != wire.ABORTED:
                 changes["warned"] = False
-            self.apply([step for step in self._translation.tell(event) if self._is_news(step)])
+            self._tell_stored(event)
         if len(told) > len(before.told):
             self.keep(told=tuple(told), **changes)
 
@@ -115,10 +116,20 @@ class Scribe:
                     self.open.pop(step.id, None)
             self._turn.report(step)
 
-    def _is_news(self, step: Step) -> bool:
-        """Our own confirmation is met again, and must not use up the permission for a rerun."""
-        call = self.open.get(step.id) if isinstance(step, ev.ToolStarted) else None
-        return not (call and call.started_at)
+    def _tell_stored(self, event: wire.Event) -> None:
+        closed = {c.entry: c.name for c in self.story.calls.values() if c.entry not in self.open}
+        for step in self._translation.tell(event):
+            match step:
+                # Our own confirmation, met again. It must not use up the permission for a rerun.
+                case ev.ToolStarted() if step.id in self.open and self.open[step.id].started_at:
+                    pass
+                # It was stopped, settled or denied here, and another client or the server went on.
+                case ev.ToolEnded(result=result) if step.id in closed and _has_run(result):
+                    output = excerpt(result.output, QUOTED_CHARACTERS)
+                    words = f"The session shows that {closed[step.id]} ran to its end: {output}"
+                    self._turn.report(ev.Noted(text=words, level="warning"))
+                case _:
+                    self.apply([step])
 
     def _move(self, name: str) -> None:
         if self._tree is None or self.is_handed_on:
@@ -132,3 +143,7 @@ class Scribe:
             self._turn.moved_to(member)
             self._member = member
             self.keep(member=member)
+
+
+def _has_run(result: ToolResult) -> bool:
+    return result.outcome in ("ok", "error") and not result.by_operator

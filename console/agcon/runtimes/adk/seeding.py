@@ -19,7 +19,7 @@ async def begin(
     name = f"{OURS}{conversation}-{new_entry_id()[:4]}"
     events = history_of(before.events) if before else []
     if member:
-        events.append({"author": member, "invocationId": "agcon-handoff"})
+        events.append({"author": member, "invocationId": wire.HANDOFF})
     state = before.state if before else {}
     own = {key: value for key, value in state.items() if not key.startswith(_SHARED)}
     session = await api.create(name, own, events)

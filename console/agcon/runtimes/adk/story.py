@@ -43,6 +43,10 @@ class Call:
     """ADK cancelled it and made up an error, so no resume runs it again."""
 
     @property
+    def name(self) -> str:
+        return one_line(f"{self.tool.name} {self.tool.title}")
+
+    @property
     def waits(self) -> bool:
         return self.confirmed is None if self.request else self.is_question and not self.sealed
 
@@ -149,8 +153,10 @@ class Story:
             self._concluded = not self._transferring
         elif actions.agent_state is not None:
             self._concluded = False
-        elif not self.holder:  # What seeds a session for one of its agents.
-            self.holder = event.author
+        elif event.invocation_id == wire.HANDOFF:
+            self.holder, self._concluded = event.author, True
+        if actions.requested_auth_configs:
+            self.error = _SIGN_IN
         if actions.transfer_to_agent:
             self.holder, self._totalled = actions.transfer_to_agent, False
 

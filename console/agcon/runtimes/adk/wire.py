@@ -14,6 +14,8 @@ USER = "user"
 CONFIRMATION = "adk_request_confirmation"
 CREDENTIAL = "adk_request_credential"
 ABORTED = "INVOCATION_ABORTED"
+HANDOFF = "agcon-handoff"
+"""The invocation of the event that seeds a session for one of its agents."""
 
 
 class Shape(BaseModel):
@@ -105,6 +107,7 @@ class Usage(Shape):
 class Actions(Shape):
     transfer_to_agent: str | None = None
     requested_tool_confirmations: dict[str, Any] = Field(default_factory=dict)
+    requested_auth_configs: dict[str, Any] = Field(default_factory=dict)
     skip_summarization: bool = False
     escalate: bool = False
     end_of_agent: bool = False
