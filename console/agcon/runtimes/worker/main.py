@@ -69,6 +69,9 @@ class RemoteTurn:
     async def begin_model_call(self, model: str, *, inferred: bool = False) -> EntryId | None:
         return (await self._query(wire.BeginModelCall(model=model, inferred=inferred))).model_call
 
+    async def may_spend(self, model: str) -> bool:
+        return (await self._query(wire.MaySpend(model=model))).allowed
+
     async def ask(self, question: Ask) -> Decision:
         decision = (await self._query(wire.Consult(question=question, hold=True))).decision
         assert decision

@@ -132,6 +132,8 @@ async def reply_to(turn: Turn, query: wire.Note | wire.Query) -> wire.Answer:
         case wire.BeginModelCall():
             call = await turn.begin_model_call(query.model, inferred=query.inferred)
             return wire.Answer(model_call=call)
+        case wire.MaySpend():
+            return wire.Answer(allowed=await turn.may_spend(query.model))
         case wire.Consult():
             consult = turn.ask if query.hold else turn.post
             return wire.Answer(decision=await consult(query.question))

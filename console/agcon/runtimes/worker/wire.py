@@ -54,6 +54,11 @@ class BeginModelCall(Frozen):
     inferred: bool
 
 
+class MaySpend(Frozen):
+    method: Literal["may_spend"] = "may_spend"
+    model: str
+
+
 class Consult(Frozen):
     method: Literal["consult"] = "consult"
     question: Ask
@@ -73,7 +78,7 @@ class Delegate(Frozen):
 
 
 Note = Report | Write | Moved | Pulse
-Query = Record | History | TakeMessages | BeginModelCall | Consult | RunTool | Delegate
+Query = Record | History | TakeMessages | BeginModelCall | MaySpend | Consult | RunTool | Delegate
 
 
 class Callback(Frozen):
@@ -87,6 +92,7 @@ class Answer(Frozen):
     history: tuple[Entry, ...] = ()
     messages: tuple[Message, ...] = ()
     model_call: EntryId | None = None
+    allowed: bool = False
     decision: Decision | None = None
     result: ToolResult | None = None
 
