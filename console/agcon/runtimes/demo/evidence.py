@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import itertools
 import re
 import shlex
@@ -178,6 +179,7 @@ def _rate(text: str) -> Rate:
     return Rate(int(failed), int(requests))
 
 
+@functools.lru_cache(maxsize=1024)  # Each reply reads the same day again.
 def _moment(text: str) -> datetime:
     return datetime.strptime(text.strip(), "%Y-%m-%d %H:%M")
 
