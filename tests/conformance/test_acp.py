@@ -4,6 +4,7 @@ import pytest
 
 from agcon_conformance import Response, Subject, Suite
 from tests.support import codex_acp
+from tests.support.rig import children_of
 
 
 class CodexAcp(Subject):
@@ -18,7 +19,7 @@ class CodexAcp(Subject):
 
     def processes(self, host):
         """npm starts it through a Node script."""
-        return [one for one in host.children(recursive=True) if one.name() == "codex-acp"]
+        return children_of(host, lambda one: one.name() == "codex-acp", recursive=True)
 
 
 @pytest.mark.outside

@@ -43,7 +43,7 @@ async def test_a_live_one_is_followed_read_only_and_adopted_once_it_has_crashed(
         await operator.sees("◌ crashed")
         operator.press("a")
         await operator.sees("Adopted from", "Inbox · 1", "may or may not have happened")
-        assert "read-only" not in operator.screen
+        await operator.no_longer_sees("read-only")
 
 
 async def test_the_picker_locates_damage_fetches_older_ones_and_asks_before_forcing(

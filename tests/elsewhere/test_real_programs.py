@@ -49,7 +49,13 @@ class Program:
         self._agcon.model.script(self.reply("Deploying.", self.shell(WAITS)))
         process = self.start("Deploy it")
         until((self._agcon.workspace / "effects").exists)
+        self.has_written("effects")
         return process
+
+    def has_written(self, text):
+        """Codex writes its history in the background, so it can lag behind what it does."""
+        sessions = self.files.home / "sessions"
+        until(lambda: any(text.encode() in one.read_bytes() for one in sessions.rglob("*.jsonl")))
 
     def kill(self, process):
         """Only the program, behind whatever launched it, and not its commands."""
@@ -134,6 +140,7 @@ def test_one_killed_in_a_model_call_resumes_past_a_damaged_record(agcon, model, 
     model.script(program.reply("Looking first.", program.shell("echo 42")), program.reply(gate))
     process = program.start("Count them")
     until(gate.reached.is_set)
+    program.has_written("42\\n")
     assert agcon("elsewhere")[0]["standing"] == "live"
     program.kill(process)
     path = history_file(program)

@@ -24,6 +24,11 @@ def started(agcon, name="slow"):
     return psutil.Process(int(until(lambda: path.exists() and path.read_text().strip())))
 
 
+def spoken(agcon, conversation):
+    """Wait until the log holds the start of a reply. A gate only says that it has been sent."""
+    until(lambda: agcon.events(conversation, "text_started"))
+
+
 def release(agcon):
     (agcon.workspace / "release").touch()
 

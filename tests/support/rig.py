@@ -107,13 +107,7 @@ class Rig:
         return psutil.Process(self("host", "status")["pid"])
 
     def workers(self):
-        """The host's other children come and go: git, sandbox trials, declared commands."""
-        found = []
-        for child in self.host().children():
-            with contextlib.suppress(psutil.Error):
-                if "agcon.runtimes.worker.main" in child.cmdline():
-                    found.append(child)
-        return found
+        return children_of(self.host(), lambda one: "agcon.runtimes.worker.main" in one.cmdline())
 
     def worker(self):
         (worker,) = self.workers()
@@ -170,6 +164,16 @@ def end_host(home):
             ours = process.environ().get("AGCON_HOME") == str(home.data_dir)
             if ours and process.pid != os.getpid():
                 process.send_signal(signal.SIGKILL)
+
+
+def children_of(parent, wanted, *, recursive=False):
+    """A host's other children come and go, and may end while they are being looked at."""
+    found = []
+    for child in parent.children(recursive):
+        with contextlib.suppress(psutil.Error):
+            if wanted(child):
+                found.append(child)
+    return found
 
 
 def is_alive(process):

@@ -1,5 +1,7 @@
 """The workspace, trace and budget panes, and the links between them."""
 
+import time
+
 import pytest
 
 from tests.support.console import NARROW, console
@@ -19,7 +21,7 @@ def worked(agcon, model):
         Reply(call("edit_file", path="app.toml", old_text="4", new_text="40")),
         Reply(shell("echo broke; exit 1")),
         Reply("Edited."),
-        Reply(shell("sleep 0.5; echo hello > made.txt")),
+        Reply(shell("echo hello > made.txt")),
         Reply("Made."),
     )
     conversation = agcon("run", "edit it")["id"]
@@ -39,7 +41,7 @@ async def test_changes_show_for_the_conversation_and_for_each_turn(agcon, worked
         await operator.sees("Turn 2  make one", "Turn 1  edit it")
         operator.press("j", "enter")
         await operator.sees("Workspace · turn 2 · 1 changed")
-        assert operator.text_of(pane).split() == ["▸A", "made.txt", "+1"]
+        await operator.until(lambda: operator.text_of(pane).split() == ["▸A", "made.txt", "+1"])
 
 
 async def test_the_tree_unfolds_finds_and_follows_what_others_write(agcon, worked):
@@ -181,14 +183,18 @@ async def test_choosing_a_call_its_span_or_its_file_selects_the_other_two(agcon,
         await operator.sees("made.txt ◆")
         operator.press("2", "k")
         await operator.until(lambda: all_on("edit_file", "app.toml"))
-        operator.press("3", "s")
+        operator.press("3", "G", "k")
         await operator.until(lambda: all_on("shell", "made.txt"))
+        calls = [s for s in deck.trace._outline.spans.values() if s.kind in ("model_call", "tool")]
+        slowest = max(calls, key=lambda span: span.seconds(time.time()))
+        operator.press("g", "s")
+        await operator.until(lambda: deck.trace.span.id == slowest.id)
 
 
 async def test_the_trace_jumps_folds_filters_and_tells_what_the_model_was_sent(agcon, worked):
     async with console(agcon) as operator:
         pane = operator.deck.trace
-        await operator.sees("turn 2")
+        await operator.sees("turn 2", within=pane)
         await operator.act("3", "z", "e", "enter")
         await operator.sees("tool · shell", "Status: error", "echo broke; exit 1")
         operator.press("escape")
@@ -202,7 +208,7 @@ async def test_the_trace_jumps_folds_filters_and_tells_what_the_model_was_sent(a
         assert "edit_file" not in operator.text_of(pane)
         operator.press("space", "/", *"shell")
         await operator.sees("/shell")
-        assert len(pane.rows) == 2
+        await operator.until(lambda: len(pane.rows) == 2)
 
 
 async def test_the_budget_agrees_with_the_server_in_every_grouping(agcon, model, worked):
@@ -216,7 +222,7 @@ async def test_the_budget_agrees_with_the_server_in_every_grouping(agcon, model,
         operator.send("$0.009")
         await operator.sees("$0.0078 of $0.0090", "87%")
         operator.press("t", "t", "t", "t")
-        await operator.sees("By turn")
+        await operator.sees("By turn", "make one", "edit it", within=operator.deck.budget)
         rows = [row.split() for row in operator.text_of(operator.deck.budget).splitlines()]
         assert [(row[2], row[-1]) for row in rows if row[:1] in (["make"], ["edit"])] == [
             ("2", "$0.0031"),

@@ -1,8 +1,11 @@
 """Every kind of inbox item, provoked for real and settled by keys."""
 
+import math
+
 import pytest
 
-from tests.host.scenes import effects, quick, release, slow, started
+from agcon.ui.state import aim
+from tests.host.scenes import effects, quick, release, slow, spoken, started
 from tests.support.console import NARROW, console
 from tests.support.model_server import Gate, Refusal, Reply, call, shell
 from tests.support.rig import is_alive
@@ -76,7 +79,10 @@ async def test_a_write_cannot_be_allowed_before_all_of_its_diff_was_on_screen(ag
     assert not (agcon.workspace / "d.sh").exists()
 
 
-async def test_a_key_for_an_item_that_someone_else_settled_does_not_answer_the_next(agcon, model):
+async def test_a_key_for_an_item_that_someone_else_settled_does_not_answer_the_next(
+    agcon, model, monkeypatch
+):
+    monkeypatch.setattr(aim, "NOTICE_SECONDS", math.inf)
     model.script(Reply(quick("one"), quick("two")))
     first = agcon("run", "go", status=3)["inbox"][0]
     async with console(agcon) as operator:
@@ -157,11 +163,9 @@ async def test_a_lost_call_takes_the_operators_verdict(agcon, model, lost_call, 
 
 
 async def test_interrupted_turns_resume_with_a_note_or_all_at_once(agcon, model):
-    gates = [Gate() for _ in range(3)]
-    for number, gate in enumerate(gates):
-        model.script(Reply("Half", gate))
-        agcon("run", f"job {number}", "--detach")
-        gate.reached.wait()
+    for number in range(3):
+        model.script(Reply("Half", Gate()))
+        spoken(agcon, agcon("run", f"job {number}", "--detach")["id"])
     model.script(*[Reply("Whole.")] * 3)
     agcon.kill_worker()
     async with console(agcon) as operator:
@@ -191,9 +195,10 @@ async def test_a_failure_shows_the_providers_words_and_retries(agcon, model):
 
 
 async def test_a_silent_model_shows_its_age_and_is_retried(agcon, model):
-    agcon.configure(a={"stall_after_s": 2})
+    agcon.configure(a={"stall_after_s": 0.3})
     model.script(Reply("One chunk", Gate()), Reply("Second try."))
-    agcon("run", "go", "--detach")
+    conversation = agcon("run", "go", "--detach")["id"]
+    spoken(agcon, conversation)  # A slow start stalls too, and that item would be swapped.
     async with console(agcon) as operator:
         await operator.sees("One chunk", "silent ", "Stalled · a", "w wait", "r retry")
         await operator.act("r")

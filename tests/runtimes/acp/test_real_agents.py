@@ -1,6 +1,5 @@
 """codex-acp and opencode themselves. Only the model is scripted."""
 
-import contextlib
 import json
 
 import psutil
@@ -11,7 +10,7 @@ from tests.runtimes.acp.scripting import notes, results, texts
 from tests.support import codex_acp
 from tests.support.model_server import Gate, Reasoning, Refusal, Reply
 from tests.support.responses_server import Response, outputs, said
-from tests.support.rig import is_alive
+from tests.support.rig import children_of, is_alive
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.outside, pytest.mark.shared_host]
@@ -31,11 +30,7 @@ def long_command(agcon):
 
 def agent_processes(agcon):
     """The host's children that work in this test's workspace, and theirs."""
-    found = []
-    for process in agcon.host().children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            if process.cwd() == str(agcon.workspace):
-                found.append(process)
+    found = children_of(agcon.host(), lambda one: one.cwd() == str(agcon.workspace), recursive=True)
     assert found
     return found
 

@@ -10,6 +10,7 @@ from tests.runtimes.antigravity.script import shell
 from tests.runtimes.builtin.wires.gemini import Google
 from tests.runtimes.builtin.wires.wire import Thought
 from tests.support.model_server import Gate, Refusal, Reply, Stream
+from tests.support.rig import children_of
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.shared_host
@@ -62,8 +63,8 @@ def test_a_binary_that_dies_is_resumed_by_an_empty_chat(agcon, use, model):
     until(gate.reached.is_set)
     until(lambda: agcon.events(started["id"], "checkpointed"))
 
-    (binary,) = (one for one in agcon.host().children(True) if one.name() == "localharness")
-    binary.kill()
+    binaries = children_of(agcon.host(), lambda one: one.name() == "localharness", recursive=True)
+    max(binaries, key=lambda one: one.create_time()).kill()  # An earlier one may still be ending.
 
     lost = agcon("wait", started["id"], status=3)
     assert (lost["state"], lost["inbox"][0]["kind"]) == ("pending", "interrupted")

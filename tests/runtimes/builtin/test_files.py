@@ -202,12 +202,11 @@ async def test_a_match_deep_in_a_long_line_is_found_and_shown(bench, file, colum
 
 
 async def test_a_search_is_bounded_in_matches_and_in_time(bench, file, monkeypatch):
-    monkeypatch.setattr(reading, "MATCH_SECONDS", 0.2)
     file.write_text(("a" * 80 + "!\n") * 500)
 
-    many, slow, wrong = await bench.use(
-        *(call("search", pattern=pattern) for pattern in ["a", "(a|aa)+$", "("])
-    )
+    many, wrong = await bench.use(call("search", pattern="a"), call("search", pattern="("))
+    monkeypatch.setattr(reading, "MATCH_SECONDS", 0.05)
+    (slow,) = await bench.use(call("search", pattern="(a|aa)+$"))
 
     assert many.output.splitlines()[100:] == ["[Over 100 matches. Narrow the search.]"]
     assert slow.output == "The pattern is too slow on f."

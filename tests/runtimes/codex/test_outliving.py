@@ -8,10 +8,11 @@ import pytest
 from agcon.runtimes.codex.connection import Connection
 from agcon.runtimes.codex.threads import join
 from agcon_conformance import Response
+from tests.host.scenes import spoken
 from tests.runtimes.codex.scripting import by_thread, heard, patch, question, results, shell, spawn
 from tests.runtimes.codex.server import TOKEN_VARIABLE, Server
 from tests.support.model_server import Gate
-from tests.support.rig import is_alive
+from tests.support.rig import children_of, is_alive
 from tests.support.waiting import eventually, until
 
 pytestmark = [pytest.mark.outside, pytest.mark.shared_host]
@@ -105,9 +106,9 @@ async def test_an_approval_that_another_client_gives_leaves_the_inbox(agcon, ser
 
 def test_with_the_server_out_of_reach_the_turn_is_unknown_until_forced(agcon, server, model):
     agcon.configure(c=server.agent(approval="auto"))
-    model.script(Response("Half", gate := Gate()), Response("Whole."))
+    model.script(Response("Half", Gate()), Response("Whole."))
     running = agcon("run", "Think.", "--detach")["id"]
-    until(gate.reached.is_set)
+    spoken(agcon, running)
 
     agcon.kill_host()
     server.kill()
@@ -158,7 +159,7 @@ def test_a_command_that_outlives_a_spawned_codex_can_be_ended(agcon, codex, mode
     until(lambda: (agcon.workspace / "pid").exists() and agcon.events(running, "tool_started"))
     command = psutil.Process(int((agcon.workspace / "pid").read_text()))
 
-    (process,) = (one for one in agcon.host().children() if "app-server" in one.cmdline())
+    (process,) = children_of(agcon.host(), lambda one: "app-server" in one.cmdline())
     process.kill()
 
     (item,) = agcon("wait", running, status=3)["inbox"]

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+from tests.support.rig import children_of
+
 OFFLINE = {"PI_OFFLINE": "1", "AWS_EC2_METADATA_DISABLED": "true"}
 SETTINGS = {"enableInstallTelemetry": False, "retry": {"baseDelayMs": 10, "maxRetries": 1}}
 
@@ -30,5 +32,8 @@ def with_own_login(folder, server, **keys):
     return table
 
 
-def processes(host):
-    return [child for child in host.children() if child.name() in ("pi", "pi-rpc")]
+def processes(host, workspace=None):
+    def wanted(child):
+        return child.name() in ("pi", "pi-rpc") and (not workspace or child.cwd() == str(workspace))
+
+    return children_of(host, wanted)

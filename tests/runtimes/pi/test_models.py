@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.host.scenes import spoken
 from tests.runtimes.builtin.wires import WIRES
 from tests.runtimes.builtin.wires.wire import KEY, SIGNATURE, Thought
 from tests.runtimes.pi import program
@@ -83,10 +84,10 @@ def test_a_long_rate_limit_is_not_retried_and_the_model_can_be_switched(agcon, m
 def test_retries_stalls_and_loops_reach_the_operator(agcon, model, use_pi, tmp_path):
     use_pi(stall_after_s=1, max_tool_rounds=1, reasoning="max")
     settings = (tmp_path / "pi/settings.json").read_text()
-    model.script(Refusal(503, "Overloaded"), Reply("Half", gate := Gate()), Reply(bash("true")))
+    model.script(Refusal(503, "Overloaded"), Reply("Half", Gate()), Reply(bash("true")))
     model.script(Reply("Done."))
     started = agcon("run", "Go.", "--detach")
-    assert gate.reached.wait(60)
+    spoken(agcon, started["id"])  # An item from before that would leave by itself.
 
     stalled = agcon.until(started["id"], lambda now: "compatible:m" in json.dumps(now["inbox"]))
 

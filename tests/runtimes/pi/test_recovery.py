@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.outside, pytest.mark.shared_host]
 
 
 def kill_pi(agcon):
-    (process,) = (p for p in program.processes(agcon.host()) if p.cwd() == str(agcon.workspace))
+    (process,) = program.processes(agcon.host(), agcon.workspace)
     process.kill()
 
 
@@ -55,9 +55,9 @@ def test_one_process_serves_each_turn_and_a_lost_session_gets_a_brief(agcon, mod
     use_pi()
     model.script(Reply("The disk is full."), Reply("Still full."), Reply("Cleared."))
     done = agcon("run", "Why is it down?")
-    processes = program.processes(agcon.host())
+    (process,) = program.processes(agcon.host(), agcon.workspace)
     agcon("send", done["id"], "And now?")
-    assert program.processes(agcon.host()) == processes
+    assert program.processes(agcon.host(), agcon.workspace) == [process]
 
     session_file(agcon, done).unlink()
 
