@@ -5,6 +5,7 @@ import pytest
 
 from agcon_conformance import Subject, Suite
 from tests.runtimes.agenta.deployment import ENVIRONMENT, Deployment, bash
+from tests.support.waiting import until
 
 
 class Agenta(Subject):
@@ -23,10 +24,10 @@ class Agenta(Subject):
     def processes(self, host):
         """The runner is what dies. It is a thread here, so only its command can be killed."""
         stubs = self.deployment.stubs
-        turns = [session.turn for session in stubs.sessions.values() if session.turn]
-        found = [psutil.Process(turn.process.pid) for turn in turns]
+        turn = list(stubs.sessions.values())[-1].turn
+        command = psutil.Process(until(lambda: turn.process).pid)
         stubs.crash()
-        return found
+        return [command]
 
     def close(self):
         if self.deployment:

@@ -9,11 +9,10 @@ import urllib.request
 from pathlib import Path
 
 from agcon_conformance import Call
-from tests.runtimes.agenta.stubs import KEY, Stubs
-from tests.support.waiting import until
+from tests.runtimes.agenta.stub_runner import DIRECT
+from tests.runtimes.agenta.stubs import KEY, KEY_VARIABLE, Stubs
 
-ENVIRONMENT = {"AGENTA_TEST_KEY": KEY}
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+ENVIRONMENT = {KEY_VARIABLE: KEY}
 
 
 def bash(command):
@@ -53,26 +52,14 @@ class Deployment:
             raise AssertionError(self._log.read_text()) from error
 
     def agent(self, **more):
-        """The table of an agent. A key that is None is left out."""
-        table = {"runtime": "agenta", "url": self.url, "api_key_env": "AGENTA_TEST_KEY"}
-        table |= {"platform_url": f"{self.stubs.origin}/api", "harness": "pi_core"} | more
-        return {key: value for key, value in table.items() if value is not None}
+        return self.stubs.agent(url=self.url, **more)
 
     def post(self, route, body):
         headers = {"Authorization": f"ApiKey {KEY}", "Content-Type": "application/json"}
         headers |= {"Accept": "text/event-stream"} if route == "/invoke" else {}
         request = urllib.request.Request(self.url + route, json.dumps(body).encode(), headers)
-        with _DIRECT.open(request, timeout=180) as reply:
+        with DIRECT.open(request, timeout=180) as reply:
             return reply.read().decode()
-
-    def begin(self, session, text, permissions="ask", tools=()):
-        """Start a turn as another client would, and leave it to the runner."""
-        request = {"sessionId": session, "messages": [{"role": "user", "content": text}]}
-        request |= {"permissions": {"default": permissions}, "detached": True}
-        self.stubs.start(request | {"customTools": [{"name": name} for name in tools]})
-
-    def rest(self, session):
-        until(lambda: self.stubs.sessions[session].turn is None)
 
     def close(self):
         self.process.kill()

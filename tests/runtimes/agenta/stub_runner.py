@@ -14,7 +14,7 @@ import urllib.request
 import uuid
 
 COST_OF_A_CALL = 0.002
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class HaltedError(Exception):
@@ -125,6 +125,8 @@ class RunnerTurn:
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
+        if self.halted:
+            self.halt(self.halted)
         output = self.process.communicate()[0].decode()
         failed, self.process = bool(self.process.returncode), None
         self.emit(type="tool_result", id=call, output=output, isError=failed)
@@ -133,7 +135,7 @@ class RunnerTurn:
     def _ask_model(self, chat):
         body = json.dumps({"model": "scripted", "messages": chat, "stream": True}).encode()
         said, calls, block = {"message": "", "thought": ""}, [], uuid.uuid4().hex
-        with _DIRECT.open(f"{self._model_url}/chat/completions", body) as reply:
+        with DIRECT.open(f"{self._model_url}/chat/completions", body) as reply:
             for line in reply:
                 if not line.startswith(b"data: {"):
                     continue

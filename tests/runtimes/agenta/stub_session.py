@@ -42,18 +42,17 @@ class StubSession:
 
     def answered(self, interaction, answer):
         """The request with which the platform starts the next turn."""
-        events = (record["attributes"] for record in self.records)
-        payload = next(one for one in events if one.get("id") == interaction["token"])["payload"]
-        gated = payload.get("toolCall", {})
-        call = {
-            "toolCallId": payload["toolCallId"],
-            "toolName": payload.get("toolName") or gated["resolvedName"],
-        }
-        blocks = [
-            call | {"type": "tool_call", "input": payload.get("input") or gated["rawInput"]},
-            call | {"type": "tool_result", "output": answer.get("output", answer)},
-        ]
-        messages = [*self.request["messages"], {"role": "assistant", "content": blocks}]
+        events = [record["attributes"] for record in self.records]
+        outputs = {one["id"]: one["output"] for one in events if one["type"] == "tool_result"}
+        asked = next(one for one in events if one.get("id") == interaction["token"])
+        outputs[asked["payload"]["toolCallId"]] = answer.get("output", answer)
+        blocks = []
+        for one in events:
+            if one["type"] == "tool_call" and one["id"] in outputs:
+                call = {"toolCallId": one["id"], "toolName": one["name"]}
+                blocks.append(call | {"type": "tool_call", "input": one["input"]})
+                blocks.append(call | {"type": "tool_result", "output": outputs[one["id"]]})
+        messages = [self.request["messages"][0], {"role": "assistant", "content": blocks}]
         messages += [{"role": "user", "content": answer["message"]}] if "message" in answer else []
         return self.request | {"messages": messages, "turnId": None, "detached": True}
 

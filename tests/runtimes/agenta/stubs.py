@@ -9,14 +9,16 @@ import queue
 import re
 import select
 import threading
+from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.runtimes.agenta.stub_runner import RunnerTurn
 from tests.runtimes.agenta.stub_session import StubSession
+from tests.support.waiting import until
 
-KEY = "a-key-for-the-stub"
+KEY, KEY_VARIABLE = "~key-for-the-stub", "AGENTA_TEST_KEY"
 CAPTURED = Path(__file__).with_name("captured")
 PAGE = 2
 
@@ -25,12 +27,28 @@ class Stubs:
     def __init__(self, folder, model_url=None):
         self.folder, self.model_url = folder, model_url
         self.sessions, self.runs, self.asked = {}, [], []
+        self.bodies = defaultdict(list)
         self.faults = {}
         """By path: a status, or a reply as JSON or raw bytes, or a function to call first."""
-        self.revisions = {}
+        self.revisions, self.listeners = {}, []
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
         self.origin = f"http://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
+
+    def agent(self, **more):
+        """The table of an agent. A key that is None is left out."""
+        table = {"runtime": "agenta", "url": f"{self.origin}/service", "api_key_env": KEY_VARIABLE}
+        table |= {"platform_url": f"{self.origin}/api", "harness": "pi_core"} | more
+        return {key: value for key, value in table.items() if value is not None}
+
+    def begin(self, session, text, permissions="ask", tools=()):
+        """Start a turn as another client would, and leave it to the runner."""
+        request = {"sessionId": session, "messages": [{"role": "user", "content": text}]}
+        request |= {"permissions": {"default": permissions}, "detached": True}
+        self.start(request | {"customTools": [{"name": name} for name in tools]})
+
+    def rest(self):
+        until(lambda: not any(session.turn for session in list(self.sessions.values())))
 
     def reset(self, model_url):
         self.crash()
@@ -46,6 +64,11 @@ class Stubs:
         """Every turn dies without a word."""
         for session in list(self.sessions.values()):
             self._halt(session, "crashed")
+
+    def hang_up(self):
+        """The runner's streams end, and its turns go on."""
+        while self.listeners:
+            self.listeners.pop().put(None)
 
     def start(self, request, listener=None):
         """Run one turn on a thread. `listener` is a queue for the runner's stream."""
@@ -102,9 +125,16 @@ class Stubs:
             case "POST", "/sessions/streams/":
                 if session and (turn := self._halt(session, "cancelled")):
                     session.keep(turn.id, {"type": "done", "stopReason": "cancelled"})
+                for interaction in session.interactions if session else ():
+                    if interaction["status"] == "pending":
+                        interaction["status"] = "cancelled"
                 return {"mode": "cancel", "session_id": key}
             case "POST", "/sessions/records/query":
                 return _counted("records", session.records if session else [])
+            case "POST", "/sessions/interactions/query" if key is None:
+                rows = (row for one in list(self.sessions.values()) for row in one.interactions)
+                wanted = body["query"]["status"]
+                return _counted("interactions", (row for row in rows if row["status"] == wanted))
             case "POST", "/sessions/interactions/query":
                 return _counted("interactions", session.interactions if session else [])
             case "GET", "/sessions/mounts/":
@@ -157,6 +187,7 @@ def _handler(stubs):
             _, _, path, query, _ = urlsplit(self.path)
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
             stubs.asked.append(self.path)
+            stubs.bodies[path].append(body)
             if callable(fault := stubs.faults.get(path)):
                 fault = fault()
             with contextlib.suppress(ConnectionError):
@@ -182,7 +213,7 @@ def _handler(stubs):
             self.wfile.write(reply if raw else json.dumps(reply).encode())
 
         def stream(self, request):
-            lines = queue.Queue()
+            stubs.listeners.append(lines := queue.Queue())
             turn = stubs.start(request, lines)
             self.send_response(200)
             self.end_headers()
@@ -191,8 +222,9 @@ def _handler(stubs):
                 while turn.halted != "crashed" and not select.select([self.rfile], [], [], 0)[0]:
                     with contextlib.suppress(queue.Empty):
                         line = lines.get(timeout=0.02)
-                        if turn.halted != "crashed":
-                            self.wfile.write(json.dumps(line).encode() + b"\n")
+                        if line is None or turn.halted == "crashed":
+                            return
+                        self.wfile.write(json.dumps(line).encode() + b"\n")
                         if line["kind"] == "result":
                             return
             finally:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agcon.model.agents import Agent, Capabilities
 from agcon.model.base import Environment, JsonObject
+from agcon.runtimes.agenta import stopping
 from agcon.runtimes.agenta.archive import Sessions
 from agcon.runtimes.agenta.checkpoint import Checkpoint
 from agcon.runtimes.agenta.files import Mounts
@@ -82,6 +83,11 @@ class AgentaRuntime(ServerRuntime):
         if Checkpoint.model_validate(checkpoint or {}).flight is None:
             return "dead"
         return "alive" if self._platform(agent, environment) else "unknown"
+
+    async def stop(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> None:
+        """With no platform the turn was not detached, and has ended with its connection."""
+        if platform := self._platform(agent, environment):
+            await stopping.stop(platform, Checkpoint.model_validate(checkpoint))
 
     def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
         settings = _settings(agent)

@@ -32,9 +32,12 @@ class Sessions(Archive):
 
     async def recent(self, limit: int | None) -> Sequence[Sighting]:
         found: list[Session] = []
+        waiting = await self._platform.waiting()
         async with contextlib.aclosing(self._platform.sessions()) as sessions:
             async for session in sessions:
-                found += [session] * (not session.session_id.startswith(OURS))
+                # One that agcon began may wait on a host that is gone.
+                if session.session_id in waiting or not session.session_id.startswith(OURS):
+                    found.append(session)
                 if len(found) == limit:
                     break
         room = asyncio.Semaphore(READ_AT_ONCE)
@@ -54,7 +57,7 @@ class Sessions(Archive):
             if await self._platform.session(start):
                 return [start]
         keys = [session.session_id async for session in self._platform.sessions()]
-        return [key for key in keys if key.startswith(start) and not key.startswith(OURS)]
+        return [key for key in keys if key.startswith(start)]
 
     def trail(self, key: str) -> Trail:
         return SessionTrail(self._platform, key)
@@ -78,7 +81,11 @@ class SessionTrail(Trail):
     async def checkpoint(self, output_dir: str) -> JsonObject:
         turn, gates = self._past.turn, tuple(self._past.gates)
         known = Checkpoint(
-            session=self._key, execution=turn.id if turn else None, gates=gates, foreign=True
+            session=self._key,
+            execution=turn.id if turn else None,
+            gates=gates,
+            # The platform can go on only with a stored agent, and agcon's are mostly inline.
+            foreign=not self._key.startswith(OURS),
         )
         return known.event.data
 

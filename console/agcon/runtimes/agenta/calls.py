@@ -43,13 +43,6 @@ class Calls:
         self._held: ToolCall | None = None
         self._made: set[EntryId] = set()
 
-    @property
-    def may_be_running(self) -> bool:
-        return any(
-            one.entry not in self.gates and (not one.answers or one.answers.approved)
-            for one in self._open.values()
-        )
-
     def called(self, told: wire.Called) -> list[ev.RuntimeEvent]:
         key = told.id or f"call-{len(self._made)}"
         events = self.release(unless=key)

@@ -32,8 +32,6 @@ OUTAGE_SECONDS = 30
 class Exchange:
     def __init__(self, turn: Turn, flight: Flight) -> None:
         self.flight = flight
-        self.admitted = False
-        """The runner has spoken, so the platform knows of the turn."""
         self._turn = turn
         self._metered_as: EntryId | None = flight.model_call
         self._entries: set[EntryId] = set()
@@ -53,7 +51,6 @@ class Exchange:
                         event = wire.event_of(frame)
                     except ValueError:
                         raise service.malformed("a frame that is no event", frame) from None
-                    self.admitted = True
                     self._tell(self.heard.take(event))
         finally:
             self._tell(self.heard.calls.release())
@@ -80,7 +77,7 @@ class Exchange:
                 seen.update(record.record_id for record in new)
                 self._read(new)
                 if new or running:
-                    busy_at, self.admitted = answered_at, True
+                    busy_at = answered_at
                 patience = LAG_SECONDS if self.flight.turn or seen else START_SECONDS
                 if self.heard.done or answered_at - busy_at > patience:
                     break
@@ -107,8 +104,7 @@ class Exchange:
         state = await platform.session(session)
         records = records_of(self.flight, await platform.records(session))
         ours = self.flight.turn or next((record.turn_id for record in records), None)
-        another = state and ours and state.turn_id not in (None, ours)
-        return bool(state and state.running and not another), records
+        return bool(state and state.running and not (ours and state.is_past(ours))), records
 
     async def _start_over(self) -> None:
         self.heard, self._blocks, self._metered_as = self._translation(), {}, None

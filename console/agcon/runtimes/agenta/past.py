@@ -70,6 +70,7 @@ class Past(Story):
             return
         if not self.gates:
             self.begin()
+            self._heard = Translation(self.new_id())
         self._asked = text
         self.asked(text)
 

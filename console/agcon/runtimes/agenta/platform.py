@@ -34,6 +34,9 @@ class Session(Frozen):
     def running(self) -> bool:
         return bool(self.flags and self.flags.is_running)
 
+    def is_past(self, turn: str) -> bool:
+        return self.turn_id not in (None, turn)
+
 
 class Record(Frozen):
     record_id: str
@@ -52,6 +55,7 @@ class Record(Frozen):
 
 class Interaction(Frozen):
     id: str
+    session_id: str
     token: str
     status: str | None = None
 
@@ -110,6 +114,12 @@ class Platform:
         body = {"query": {"session_id": session}}
         reply = await self._ask("POST", "/sessions/interactions/query", body)
         return {one.token: one for one in self._rows(reply, "interactions", Interaction)}
+
+    async def waiting(self) -> set[str]:
+        """The sessions in which a request is open."""
+        body = {"query": {"status": "pending", "actionable_only": True}}
+        reply = await self._ask("POST", "/sessions/interactions/query", body)
+        return {one.session_id for one in self._rows(reply, "interactions", Interaction)}
 
     async def respond(self, interaction: Interaction, answer: dict[str, Any]) -> None:
         """The platform then starts the next turn itself. It refuses a second answer with 409."""

@@ -1,22 +1,18 @@
 """One run: turns of the runner, one after another, for as long as none needs the operator."""
 
-import asyncio
 import uuid
 from collections.abc import Awaitable, Sequence
 
 from agcon.model import events as ev
+from agcon.model.entries import ToolEntry
 from agcon.model.values import ToolResult
 from agcon.runtimes.agenta import gates, request
 from agcon.runtimes.agenta.checkpoint import Checkpoint, Flight, Gate
-from agcon.runtimes.agenta.exchange import POLL_SECONDS, Exchange
+from agcon.runtimes.agenta.exchange import Exchange
 from agcon.runtimes.agenta.platform import Interaction, Platform, none_for
 from agcon.runtimes.agenta.settings import AgentaSettings
 from agcon.runtimes.interface import Failed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.transport.http import CutError, RefusalError, Server, ServerError, outcome_of
-
-STOP_SECONDS = 10
-ADMISSION_SECONDS = 1
-"""How long a request that was just sent may take to show on the platform."""
 
 _NO_DONE = "Agenta's run ended without `done`, so it failed. The service's log says why."
 _ANSWERED_THERE = "This was answered in Agenta first. That answer stands."
@@ -34,7 +30,6 @@ class Run:
         self._service, self._platform = service, platform
         self._known = Checkpoint.of(self._job)
         self._session = self._known.session or ""
-        self._exchange: Exchange | None = None
 
     async def go(self) -> Outcome:
         try:
@@ -43,10 +38,6 @@ class Run:
                 outcome = await self._step()
         except ServerError as error:
             return outcome_of(error, running=False)
-        except asyncio.CancelledError:
-            if self._turn.stopping and self._exchange:
-                await self._stop(self._exchange)
-            raise
         return outcome
 
     async def _take_up(self) -> Outcome | None:
@@ -54,8 +45,9 @@ class Run:
         if self._known.flight and self._platform:
             exchange = Exchange(self._turn, self._known.flight)
             outcome = await self._hear(exchange, None)
-            came_to_nothing = isinstance(outcome, Failed) and not exchange.heard.done
-            return None if came_to_nothing and self._job.reason == "resume" else outcome
+            broke_off = not exchange.heard.done or exchange.heard.stop_reason == "cancelled"
+            wanted_again = broke_off and self._job.reason == "resume"
+            return None if wanted_again and isinstance(outcome, Failed) else outcome
         kept = {gate.entry for gate in self._known.gates}
         strays = [call.id for call in self._job.open_calls if call.id not in kept]
         await self._turn.record(*(ev.ToolEnded(id=call, result=_NOT_KEPT) for call in strays))
@@ -157,13 +149,12 @@ class Run:
 
     async def _hear(self, exchange: Exchange, asking: Awaitable[None] | None) -> Outcome | None:
         """Raises a `RefusalError` only if it is certain that nothing was done."""
-        self._exchange, broke = exchange, None
+        broke = None
         try:
             if asking:
                 await asking
         except ServerError as error:
             if isinstance(error, RefusalError) and error.harmless:
-                self._exchange = None
                 raise
             broke = error
         if self._platform and not exchange.heard.done:
@@ -172,7 +163,6 @@ class Run:
             except ServerError as error:
                 words = f"{broke or 'Agenta has not ended the turn.'} It may still be running."
                 return Lost(reason=f"{words} The platform cannot tell: {error}", running=True)
-        self._exchange = None
         outcome = exchange.heard.ending() if exchange.heard.done else self._broken(exchange, broke)
         why = outcome.message if isinstance(outcome, Failed) else None
         landed = self._with(
@@ -181,9 +171,13 @@ class Run:
             flight=None,
         )
         await self._turn.record(*exchange.spending(why), landed)
-        if isinstance(outcome, Failed) and exchange.heard.calls.may_be_running:
+        if isinstance(outcome, Failed) and await self._has_calls_in_doubt():
             return Lost(reason=outcome.message)  # So that the operator settles those calls.
         return None if isinstance(outcome, Paused) else outcome
+
+    async def _has_calls_in_doubt(self) -> bool:
+        calls = (entry for entry in await self._turn.history() if isinstance(entry, ToolEntry))
+        return any(entry.result is None and not entry.call.owned for entry in calls)
 
     def _broken(self, exchange: Exchange, error: ServerError | None) -> Outcome:
         if exchange.heard.error:
@@ -191,21 +185,6 @@ class Run:
         if isinstance(error, CutError) and not self._platform:
             return Lost(reason=f"{error} With no platform_url, nobody can be asked.", running=True)
         return Failed(message=str(error or _NO_DONE))
-
-    async def _stop(self, exchange: Exchange) -> None:
-        """Hanging up has ended a turn that is not detached. The platform ends one that is."""
-        if platform := self._platform:
-            try:
-                async with asyncio.timeout(STOP_SECONDS):
-                    await asyncio.sleep(0 if exchange.admitted else ADMISSION_SECONDS)
-                    await platform.cancel(self._session)
-                    while (state := await platform.session(self._session)) and state.running:
-                        await asyncio.sleep(POLL_SECONDS / 5)
-            except (ServerError, TimeoutError) as error:
-                words = f"Agenta has not confirmed the stop, so the turn may go on there. {error}"
-                self._turn.report(ev.Noted(text=words.strip(), level="warning"))
-                return
-        self._turn.report(*exchange.spending("Stopped."), self._with(gates=(), flight=None))
 
     def _without(self, gone: Sequence[Gate]) -> tuple[Gate, ...]:
         return tuple(gate for gate in self._known.gates if gate not in gone)
