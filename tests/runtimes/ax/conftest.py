@@ -3,6 +3,9 @@ import contextlib
 import pytest
 
 from tests.runtimes.ax.fake import Conversations, Log, Tasks
+from tests.support.rig import home_shared_by
+
+shared_home = home_shared_by("package")
 
 
 @pytest.fixture

@@ -105,10 +105,9 @@ def test_the_wrong_kind_of_agent_or_server_is_named(agcon, cluster, ax):
 async def test_the_picker_is_live_asks_first_and_says_when_it_is_stale(agcon, cluster, monkeypatch):
     monkeypatch.setattr(tasks, "REFRESH_SECONDS", 0.1)
     load = cluster.add("load", conditions=[NOT_READY])
-    async with console(agcon, NARROW) as operator:
-        main = operator.app.main
-        await operator.until(lambda: main.context.desk.link.is_live)
-        main.perform(lambda: tasks.browse(main.context))
+    async with console(agcon, NARROW, agent="a") as operator:
+        await operator.sees("Message a")
+        operator.send("/tasks")
         await operator.sees("● load", "Ready: False (Pull: no [b]image)")
         cluster.add("backup", "Completed")
         await operator.sees("✓ backup", "▸● load")

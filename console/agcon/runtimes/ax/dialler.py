@@ -58,7 +58,7 @@ class Dialler:
 
         settings = AxSettings.of(agent)
         server = Server(agent.id, settings, environment)
-        connection = Connection(settings, server, _authority(agent, server._ca_file))
+        connection = Connection(settings, server, _authority(agent, server.ca_file))
         try:
             await connection.reach()
             yield connection

@@ -62,7 +62,7 @@ class Connection:
 
     def __init__(self, settings: AxSettings, server: Server, authority: bytes | None) -> None:
         self.settings, self._safe = settings, server.safe
-        self._metadata = tuple((name.lower(), value) for name, value in server._headers.items())
+        self._metadata = tuple((name.lower(), value) for name, value in server.headers.items())
         if settings.is_encrypted:
             trust = grpc.ssl_channel_credentials(authority)
             self._channel = grpc.aio.secure_channel(settings.target, trust, _OPTIONS)
