@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from agcon.model.base import AgentId, ConversationId, EntryId, Frozen
+from pydantic import field_serializer
+
+from agcon.model.base import AgentId, ConversationId, EntryId, Frozen, JsonObject
 from agcon.model.conversation import Conversation
 from agcon.model.elsewhere import Sighting
 from agcon.model.inbox import Item
@@ -59,6 +61,11 @@ class Summary(Frozen):
     pausing: bool = False
     """It has asked something and is about to let go. More items may come first."""
     archived: bool = False
+
+    @field_serializer("inbox", when_used="json")
+    def _on_this_host(self, items: tuple[Item, ...]) -> list[JsonObject]:
+        """An item is stored in the log, which cannot know what a client calls its host."""
+        return [item.model_dump(mode="json") | {"host": self.host} for item in items]
 
     @property
     def at_rest(self) -> bool:

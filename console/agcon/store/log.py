@@ -44,7 +44,8 @@ def append(db: Connection, batch: Batch) -> None:
         rows = map(_row, [*batch.imported, *batch.records])
         db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", batch.receipts)
-        save(db, batch.snapshots)
+        if batch.snapshots:
+            save(db, batch.snapshots)
         ledger.post(db, batch.records, batch.stretches)
         if batch.imported:
             ledger.post(db, batch.imported, batch.imported_stretches, imported=True)
