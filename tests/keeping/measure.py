@@ -1,5 +1,6 @@
 """The figures in docs/keeping.md, in CPU time: `python -m tests.keeping.measure FOLDER`."""
 
+import asyncio
 import itertools
 import random
 import string
@@ -7,10 +8,15 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
+from agcon.home import Home
 from agcon.model import events as ev
 from agcon.model.base import new_conversation_id
 from agcon.model.day_book import KEPT_SECONDS
 from agcon.model.usage import Tokens
+from agcon.protocol import commands as c
+from agcon.protocol.client import Client
 from agcon.store import digests, graves, ledger, log, schema, snapshots, sums
 from agcon.store.search import finding, index
 from tests.model.stories import Story
@@ -89,6 +95,34 @@ def measure(folder, conversations):
     for text in QUERIES:
         timed(f"search {text}", lambda text=text: finding.find(words, db, finding.Question(text)))
     print({path.name: f"{path.stat().st_size / 2**20:.0f} MB" for path in folder.glob("*.sqlite")})
+    db.close(), words.close()
+    asyncio.run(through_a_host(Home.under(folder)))
+
+
+async def through_a_host(home):
+    """The host's own CPU time, which only Linux reports finely enough."""
+    async with await Client.connect(home) as client:
+        host = psutil.Process(client.welcome.pid)
+
+        def used():
+            files = Path(f"/proc/{host.pid}/task").glob("*/schedstat")
+            return sum(int(file.read_text().split()[0]) for file in files) / 1e6
+
+        async def cost(label, command, times=20):
+            began = used()
+            for _ in range(times):
+                await client.call(command)
+            print(f"  host, {label}: {(used() - began) / times:,.1f} ms", flush=True)
+
+        print(f"  host, start: {used():,.0f} ms")
+        await client.call(listing := c.ListConversations(recent=100))
+        await cost("list 100", listing)
+        (hit,) = (await client.call(c.Search(text=RARE[0]))).hits
+        for text in QUERIES:
+            await cost(f"search {text}", c.Search(text=text))
+        print(f"  host, memory: {host.memory_info().rss >> 20} MB")
+        await cost("delete", c.Delete(conversation=hit.conversation), 1)
+        await client.call(c.Shutdown())
 
 
 if __name__ == "__main__":
