@@ -16,4 +16,10 @@ install() {
 }
 
 install adk adk "google-adk==2.17.1" "openai==3.76.1"
-install veadk adk-veadk "veadk-python[codex]==1.1.19" "google-adk==2.7.1"
+
+# These serve cloud services, databases and documents. No test imports them, and they are slow to unpack.
+printf '%s; sys_platform == "never"\n' volcengine-python-sdk volcengine agentkit-sdk-python \
+    agent-pilot-sdk vikingdb-python-sdk openviking-sdk tos psycopg2-binary asyncpg pypdfium2 \
+    trafilatura opentelemetry-exporter-otlp-proto-grpc >"$dir/veadk-left-out.txt"
+install veadk adk-veadk --overrides "$dir/veadk-left-out.txt" \
+    "veadk-python[codex]==1.1.19" "google-adk==2.7.1"

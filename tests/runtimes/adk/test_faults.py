@@ -20,6 +20,12 @@ def gateway(server, ops):
     gateway.close()
 
 
+def stored(server, conversation, app="ops"):
+    sessions = f"/apps/{app}/users/agcon/sessions"
+    (session,) = [one["id"] for one in server.call(sessions) if conversation in one["id"]]
+    return server.call(f"{sessions}/{session}")["events"]
+
+
 @pytest.mark.parametrize("status", [401, 502])
 def test_a_refused_prompt_is_kept_and_sent_only_when_asked(agcon, gateway, model, status):
     gateway.status = status
@@ -79,9 +85,7 @@ def test_work_that_goes_on_unseen_is_unknown_and_is_not_done_twice(agcon, gatewa
     assert f"rerun does ADK run again: unasked {effects.command('a')[:30]}" in moved["error"]
     effects.release()
     second.set()
-    sessions = "/apps/ops/users/agcon/sessions"
-    (session,) = [one["id"] for one in server.call(sessions) if lost["id"] in one["id"]]
-    until(lambda: server.call(f"{sessions}/{session}")["events"][-1]["actions"].get("endOfAgent"))
+    until(lambda: stored(server, lost["id"])[-1]["actions"].get("endOfAgent"))
     done = agcon.answer(moved, "rerun", "--force")
     assert (done["answer"], effects(), gateway.runs) == ("Done.", ["a"], 1)
 
@@ -108,13 +112,15 @@ def test_after_a_crash_only_the_calls_that_the_operator_names_run_again(agcon, o
     assert (heard(model, "I saw it finish"), len(model.requests)) == (1, 3)
 
 
-def test_a_stopped_call_is_not_run_again_by_a_resume(agcon, ops, model):
-    ops(approval="auto")
+@pytest.mark.parametrize("app", ["ops", "plain"])
+def test_a_stopped_call_is_not_run_again_by_a_resume(agcon, ops, server, model, app):
+    ops(approval="auto", app=app)
     effects = Effects(agcon)
     model.script(Reply(shell(effects.held("a"))), Reply("Left it."))
     name = agcon("run", "Go", "--detach")["id"]
     until(effects)
     agcon("stop", name)
+    until(lambda: stored(server, name, app)[-1].get("errorCode") == "INVOCATION_ABORTED")
 
     assert (agcon("resume", name)["answer"], effects()) == ("Left it.", ["a"])
 
@@ -127,9 +133,7 @@ def test_a_new_host_catches_up_on_what_finished_without_it(agcon, gateway, serve
     agcon.kill_host()
     gate.set()
 
-    sessions = "/apps/ops/users/agcon/sessions"
-    (session,) = [one["id"] for one in server.call(sessions) if name in one["id"]]
-    until(lambda: len(server.call(f"{sessions}/{session}")["events"]) == 3)
+    until(lambda: len(stored(server, name)) == 3)
     done = agcon("wait", name)
     assert (done["answer"], gateway.runs) == ("Half and the rest.", 1)
     assert done["usage"]["input_tokens"] == 1000

@@ -134,6 +134,12 @@ def test_an_aborted_call_stays_open_and_is_named():
     assert Told([*events[:abort], prompt, events[abort]]).story.standing == "unknown"
 
 
+def test_a_call_that_a_resume_skips_has_an_unknown_outcome():
+    events = [one for one in stored("veadk-adk") if not one.responses]
+
+    assert (Told(events).outcomes(), Told(events).story.standing) == (["unknown"], "finished")
+
+
 def test_thoughts_and_parallel_agents_keep_their_own_blocks():
     told = Told(
         [
@@ -147,6 +153,24 @@ def test_thoughts_and_parallel_agents_keep_their_own_blocks():
 
     assert (told.texts("reasoning"), told.texts()) == (["Hm"], ["Left side", "Right"])
     assert [one.tokens for one in told.of(ev.ModelCallEnded)] == [None, None]
+
+
+def test_a_running_calls_output_under_veadk_is_not_the_agents_text():
+    codex = {"codex_event_type": "command_output", "item_id": "c"}
+    plan = {"codex_event_type": "plan_update", "plan": [{"step": "Look", "status": "inProgress"}]}
+    told = Told(
+        [
+            event({"functionCall": {"id": "c", "name": "bash"}}),
+            event({"text": "a", "thought": False}, partial=True, customMetadata=codex),
+            event({"text": "b", "thought": False}, partial=True, customMetadata=codex),
+            event({"text": "[bash] abc", "thought": True}, partial=True),
+            event(partial=True, customMetadata=plan),
+        ]
+    )
+
+    assert [one.tail for one in told.of(ev.ToolProgressed)] == ["a", "ab", "abc"]
+    assert told.of(Words) == []
+    assert [step.status for step in told.of(ev.PlanUpdated)[0].steps] == ["in_progress"]
 
 
 def test_a_final_text_that_a_callback_rewrote_shows_too():

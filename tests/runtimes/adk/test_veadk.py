@@ -32,7 +32,10 @@ def reply(runtime, *parts):
 @pytest.mark.parametrize("runtime", OWN_TOOL)
 def test_text_and_usage_are_counted_once_over_two_turns(agcon, ops, model, runtime):
     ops(app=f"on_{runtime}")
-    model.script(reply(runtime, "Look", "ing.", OWN_TOOL[runtime]("echo seen")))
+    # It takes long enough for its output to be streamed, which VeADK does as text.
+    model.script(
+        reply(runtime, "Look", "ing.", OWN_TOOL[runtime]("sleep 0.3; echo seen; sleep 0.3"))
+    )
     model.script(reply(runtime, "Do", "ne."), reply(runtime, "Yes."))
     first = agcon("run", "Look")
     assert first["answer"] == "Done."

@@ -18,7 +18,7 @@ from agcon.runtimes.guest.briefing import unheard
 from agcon.runtimes.interface import Completed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.transport.http import RefusalError, ServerError, outcome_of
 
-SETTLING_SECONDS = 2
+SETTLING_SECONDS = 5
 """How long ADK is given to note that a run was aborted. It refuses a run that crosses the note."""
 _POLL_SECONDS = 0.25
 HOST_ENDED = "The host ended in mid-turn."
@@ -175,6 +175,8 @@ class Run:
             return outcome_of(error, running=False)
         except ServerError as error:
             return await self._recover(str(error))
+        finally:
+            scribe.progress.flush()
         if story.standing == "unknown":  # No frame marks the end, and a proxy closes cleanly.
             return await self._recover(str(self._api.server.cut()))
         scribe.break_off(story.error)

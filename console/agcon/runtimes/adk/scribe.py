@@ -15,6 +15,7 @@ from agcon.runtimes.adk.story import Story
 from agcon.runtimes.adk.translation import Move, Step, Translation, Words
 from agcon.runtimes.attachments import saver
 from agcon.runtimes.interface import Turn
+from agcon.runtimes.progress import Progress
 
 QUOTED_CHARACTERS = 2_000
 
@@ -29,6 +30,7 @@ class Scribe:
         self.expected: str | None = None
         """The member that the operator chose, until somebody speaks."""
         self._turn, self._tree = turn, agents
+        self.progress = Progress(turn)
         self._member = turn.assignment.agent.id
         self._translation = Translation(model, saver(Path(turn.assignment.output_dir)))
 
@@ -108,12 +110,16 @@ class Scribe:
                 case Move():
                     self._move(step.name)
                     continue
+                case ev.ToolProgressed():
+                    self.progress.show(step)
+                    continue
                 case ev.ToolProposed():
                     self.open[step.id] = OpenCall(id=step.id, call=step.call)
                 case ev.ToolStarted() if call := self.open.get(step.id):
                     call.cleared, call.started_at = False, call.started_at or 1
                 case ev.ToolEnded():
                     self.open.pop(step.id, None)
+                    self.progress.forget(step.id)
             self._turn.report(step)
 
     def _tell_stored(self, event: wire.Event) -> None:

@@ -39,6 +39,8 @@ class Call:
     """The id of the call that asks to confirm it."""
     hint: str = ""
     confirmed: bool | None = None
+    tail: str = ""
+    """The end of its output so far."""
     sealed: bool = False
     """ADK cancelled it and made up an error, so no resume runs it again."""
 
@@ -143,7 +145,8 @@ class Story:
             self._transferring = bool(actions.transfer_to_agent)
             ends = actions.skip_summarization or actions.escalate
             goes_on = event.calls or (event.responses and not ends) or self._transferring
-            self._concluded = not goes_on
+            only_thinks = all(part.thought for part in event.parts) and not event.finish_reason
+            self._concluded = not (goes_on or only_thinks)
             if event.is_turn_total:
                 self._totalled = self._hides_calls = True
                 self.answer = event.texts[-1] if event.texts else None

@@ -7,7 +7,7 @@ from agcon.model import events as ev
 from agcon.model.base import EntryId, new_entry_id
 from agcon.model.text import one_line
 from agcon.model.values import Channel
-from agcon.runtimes.adk import wire
+from agcon.runtimes.adk import veadk, wire
 from agcon.runtimes.adk.story import Story
 from agcon.runtimes.attachments import Save
 
@@ -49,6 +49,8 @@ class Translation:
     def tell(self, event: wire.Event) -> list[Step]:
         if event.author == wire.USER or event.is_unreadable or event.error_code == wire.ABORTED:
             return [*self.story.feed(event)]
+        if event.partial and (aside := veadk.aside(event, self.story.calls)) is not None:
+            return [*aside]
         steps: list[Step] = []
         speaks = event.parts or event.is_model_reply
         if speaks and not (event.partial and event.author in self._drafts):
@@ -85,12 +87,8 @@ class Translation:
             return []
         steps: list[Step] = []
         draft = self._drafts.setdefault(event.author, _Draft())
-        if draft.model_call is None:
+        if draft.model_call is None and (hidden := veadk.hides_calls(event)) is not None:
             draft.model_call = new_entry_id()
-            # Only VeADK's `codex` and `piagent` say of text that it is no thought, naming no model.
-            hidden = not event.model_version and (
-                "codex_event_type" in event.custom_metadata or event.parts[0].thought is False
-            )
             steps.append(self._started(event, draft.model_call, inferred=hidden))
         for part in event.parts:
             if part.text:
