@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from agcon.ui.state import aim
@@ -7,3 +9,12 @@ from agcon.ui.state import aim
 def quick_fingers(monkeypatch):
     """Tests answer one item after another faster than a held key repeats."""
     monkeypatch.setattr(aim, "REPEAT_SECONDS", 0)
+
+
+@pytest.fixture(autouse=True)
+def _first_console(request):
+    """On a shared host too, a test begins with no drafts, no history and nothing unread."""
+    if "agcon" in request.fixturenames:
+        data = request.getfixturevalue("agcon").home.data_dir
+        shutil.rmtree(data / "composer", ignore_errors=True)
+        (data / "read.json").unlink(missing_ok=True)

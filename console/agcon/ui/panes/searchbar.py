@@ -59,7 +59,7 @@ def search_keys(keymap: Keymap) -> list[str]:
 def search_rows(transcript: Transcript, keymap: Keymap) -> list[Piece]:
     if (search := transcript.search) is None:
         return []
-    labels = {"next_match": "next", "previous_match": "previous", "end": "ends"}
+    labels = {"next_match": "↓", "previous_match": "↑", "end": "ends"}
     keys = hints((keymap.shown(f"transcript.{name}"), label) for name, label in labels.items())
-    note = (f"  {search.note}", "muted" if search.match else "warning")
-    return [line((" search ", "chosen"), (f" {search.text[:40]}", "bold"), note, right=keys)]
+    note = (f"{search.note}  ", "muted" if search.match else "warning")
+    return [line((" search ", "chosen"), (f" {search.text}", "bold"), right=(note, *keys))]

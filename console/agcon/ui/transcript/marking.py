@@ -95,6 +95,8 @@ class MarkedScroll(Scroll):
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         self._pointer = event.get_content_offset_capture(self)
+        if not event.button:  # It went up elsewhere, before the mouse was captured.
+            self._let_go()
         if self._grip and (self._dragged or self._pointer != self._pressed_at):
             self._drag()
             if self._edge_scroll is None:

@@ -7,6 +7,7 @@ from typing import Any
 from rich.segment import Segment
 from textual.message import Message
 from textual.strip import Strip
+from textual.worker import Worker
 
 from agcon.model.base import EntryId
 from agcon.model.entries import Entry, MessageEntry
@@ -21,8 +22,6 @@ from agcon.ui.widgets.scroller import Scroller
 from agcon.ui.widgets.viewport import Place, Row, Sheet
 
 _GUTTER = Strip.blank(1)
-_JOURNEYS = "journeys"
-"""The group of workers that move the view once the host has answered. One runs at a time."""
 
 
 class Scroll(Scroller):
@@ -46,6 +45,8 @@ class Scroll(Scroller):
         self._arriving = True
         """Whether the view may still go to what is unread: nothing else has placed it."""
         self._unread_placed = False
+        self._journey: Worker[None] | None = None
+        """Moves the view once the host has answered. Meanwhile it alone says what is fetched."""
 
     @property
     def current(self) -> Entry | None:
@@ -96,10 +97,11 @@ class Scroll(Scroller):
             return [Strip.join([_GUTTER, row.strip]) for row in self.in_view]
         if self.viewport.top is None:
             self._seen = blocks.reading.arrived
-        if self.viewport.top is not None and self.in_view:
-            blocks.reading.looking_at(self.in_view[0].place.position)
-        elif not self._arriving:
-            blocks.reading.looking_at(None)
+        if not (self._arriving or self._journey):
+            top = self.viewport.top and (
+                self.in_view[0].place if self.in_view else self.viewport.top
+            )
+            blocks.reading.looking_at(top.position if top else None)
         mark = Strip([Segment("▎", self.painter.style("accent" if self.has_focus else "muted"))])
         marked = self._marked_rows()
         return [
@@ -175,12 +177,17 @@ class Scroll(Scroller):
                 await journey()
             except AgconError as error:
                 self.notify(str(error), severity="error")
+            self._journey = None
+            self.redraw()
 
-        self._arriving = False
-        self.run_worker(told, group=_JOURNEYS, exclusive=True)  # type: ignore[arg-type]
+        if self._journey:
+            self._journey.cancel()
+        self._arriving, self._journey = False, self.run_worker(told)  # type: ignore[arg-type]
 
     def _stay(self) -> None:
-        self.workers.cancel_group(self, _JOURNEYS)
+        if self._journey:
+            self._journey.cancel()
+        self._journey = None
 
     def _arrive(self, blocks: TranscriptBlocks, unread_after: int | None) -> None:
         """The line is placed once, so what arrives under the operator's eyes gets none."""

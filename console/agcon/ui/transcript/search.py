@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from agcon.model.entries import Entry, ItemEntry, ToolEntry
@@ -12,6 +13,8 @@ from agcon.ui.transcript.spots import Extent, Spot
 
 ENTRIES_BETWEEN_KEYS = 20
 SEARCHING = "searching…"
+
+_LETTER = re.compile("[sS]{2}|.", re.DOTALL)
 
 
 class Search:
@@ -29,7 +32,7 @@ class Search:
         self.note = ""
         if found is None and origin is not None:
             found = await self._from(None, direction)
-            self.note = "from the start again" if direction > 0 else "from the end again"
+            self.note = "wrapped"
         if found is None:
             self.match, self.note = None, "no match"
         return found
@@ -111,4 +114,13 @@ class Search:
 
 
 def pattern_of(text: str) -> re.Pattern[str]:
-    return re.compile(re.escape(text), re.IGNORECASE)
+    """As the host compares: whatever the case, and however an accent or a sharp s is written."""
+
+    def spellings(letter: str) -> str:
+        other = "ß" if letter.lower() == "ss" else unicodedata.normalize("NFD", letter)
+        return (
+            re.escape(letter) if other == letter else f"(?:{re.escape(letter)}|{re.escape(other)})"
+        )
+
+    composed = re.sub("[ßẞ]", "ss", unicodedata.normalize("NFC", text))
+    return re.compile("".join(map(spellings, _LETTER.findall(composed))), re.IGNORECASE)

@@ -170,7 +170,7 @@ class Transcript(MarkedScroll):
             try:
                 if position is not None:
                     entry = await search.enter(position)
-                    search.note = "" if entry else "that entry is gone"
+                    search.note = "" if entry else "no match"
                     self._land(search, entry)
                 while self._steps:
                     direction = self._steps.popleft()
@@ -178,7 +178,8 @@ class Transcript(MarkedScroll):
                         search, await search.step(self._origin(search, direction), direction)
                     )
             except AgconError as error:
-                search.note = str(error)
+                search.note = "failed"
+                self.notify(str(error), severity="error")
                 self._steps.clear()
                 self.scrolled()
             self._walking = False

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from textual import events
+from textual.geometry import Offset
 from textual.message import Message
 from textual.widgets import Input, TextArea
 
@@ -26,6 +27,12 @@ class Editor(TextArea):
 
     def submit(self) -> None:
         self.post_message(self.Submitted(self.text))
+
+    def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
+        """An undo that takes the scroll bar away calls this while the cursor is past the end."""
+        if self.cursor_location[0] >= self.document.line_count:
+            return Offset()
+        return super().scroll_cursor_visible(center, animate)
 
     async def on_key(self, event: events.Key) -> None:
         if event.key == "enter":

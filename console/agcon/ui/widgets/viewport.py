@@ -76,9 +76,9 @@ class Viewport:
         """Scroll as little as shows a block, or its start if it is higher than the view."""
         rows, start = self.rows(height), Place(position)
         block = [r for r in islice(self._down(start), height + 1) if r.place.position == position]
-        if not (rows and block):
+        if not block:
             return
-        if len(block) >= height or block[0].place < rows[0].place:
+        if not rows or len(block) >= height or block[0].place < rows[0].place:
             self.top = start
         elif block[-1].place > rows[-1].place:
             self.top = list(islice(self._up(start), height - len(block)))[-1].place
