@@ -197,6 +197,9 @@ class Trial:
         if self._id and self.show().state not in ENDED:
             with contextlib.suppress(AgconError):
                 self.stop()
+        self.end_endless_commands()
+
+    def end_endless_commands(self) -> None:
         for process in self.endless_commands():
             with contextlib.suppress(psutil.Error):
                 process.kill()

@@ -22,7 +22,7 @@ class Broken(Tiny):
 
     def capabilities_of(self, agent):
         claims = globals()[BrokenSettings(**agent.settings).fault].claims
-        return self.capabilities.model_copy(update=dict.fromkeys(claims, True))
+        return self.capabilities.model_copy(update=claims)
 
     def cautions(self, agent):
         return [caution] if (caution := BrokenSettings(**agent.settings).caution) else []
@@ -34,7 +34,7 @@ class Broken(Tiny):
 class Fault(Loop):
     """Stands between the loop and the host, and so far changes nothing."""
 
-    claims = ()
+    claims = {}
 
     def __init__(self, turn):
         self.host, self.job, self.turn = turn, turn.assignment, self
@@ -124,15 +124,39 @@ class RunsADeniedCall(Fault):
 
 
 class ClaimsToEdit(Fault):
-    claims = ("edits_arguments",)
+    claims = {"edits_arguments": True}
 
 
 class ClaimsToSteer(Fault):
-    claims = ("steers",)
+    claims = {"steers": True}
 
 
 class ClaimsToProposeHandoffs(Fault):
-    claims = ("proposes_handoffs",)
+    claims = {"proposes_handoffs": True}
+
+
+class ClaimsToHideCalls(Fault):
+    claims = {"hides_calls": True}
+
+
+class ClaimsToDropReasons(Fault):
+    claims = {"drops_reasons": True}
+
+
+class ClaimsOnlyToHangUp(Fault):
+    claims = {"only_hangs_up": True}
+
+
+class WarnsOfReruns(Fault):
+    claims = {"reruns": "turn", "reruns_before_message": True}
+
+
+class RerunsUndeclared(Fault):
+    async def take_messages(self):
+        if self.job.reason == "resume":
+            calls = [one for one in await self.history() if isinstance(one, entries.ToolEntry)]
+            await self.shell(calls[-1].arguments["command"])
+        return await self.host.take_messages()
 
 
 class LeavesTheCommandRunning(Fault):

@@ -35,6 +35,15 @@ FAULTS = {
     "runtime_killed": ("StartsWithoutRecording", '== ["unknown_outcome"'),
     "host_killed": ("ForgetsResultsOnResume", 'trial.heard("did-one")'),
 }
+# A declared lack is tested too, so that declaring one is no way round a scenario.
+FALSE_DECLARATIONS = [
+    ("preamble_then_answer", "ClaimsToHideCalls", 'expect_outcomes("ok")'),
+    ("allow", "ClaimsToHideCalls", "assert trial.can.notice"),
+    ("deny", "ClaimsToDropReasons", "assert not trial.heard("),
+    ("stop_a_stream", "ClaimsOnlyToHangUp", '"the server to work on"'),
+    ("runtime_killed", "RerunsUndeclared", "assert reruns or not again"),
+]
+BY_NAME = {scenario.__name__: scenario for scenario in SCENARIOS}
 
 
 class BrokenSubject(Installed):
@@ -52,8 +61,8 @@ class Faulty(Trial):
         super().configure(approval, **{"fault": self.fault} | keys)
 
     def until(self, condition, what):
-        """The only wait that a fault here makes endless."""
-        if what == "the command to end":
+        """The only waits that a fault here makes endless."""
+        if what in ("the command to end", "the server to work on"):
             until(condition, what, seconds=0.5)
         super().until(condition, what)
 
@@ -64,15 +73,25 @@ def stage(tmp_path_factory):
         yield stage
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)
-def test_the_scenario_catches_its_fault(stage, scenario, monkeypatch):
-    fault, check = FAULTS[scenario.__name__]
+@pytest.mark.parametrize(
+    ("scenario", "fault", "check"), [*((one, *FAULTS[one]) for one in BY_NAME), *FALSE_DECLARATIONS]
+)
+def test_the_scenario_catches_its_fault(stage, scenario, fault, check, monkeypatch):
     monkeypatch.setattr(Faulty, "fault", fault)
 
     with closing(Faulty(stage)) as trial, pytest.raises(AssertionError) as failure:
-        scenario(trial)
+        BY_NAME[scenario](trial)
 
     assert check in "".join(traceback.format_tb(failure.tb)), failure.value
+
+
+@pytest.mark.parametrize("scenario", ["refused_request", "stop_a_command"])
+def test_a_runtime_that_declares_reruns_is_resumed_only_by_force(stage, scenario, monkeypatch):
+    monkeypatch.setattr(Faulty, "fault", "WarnsOfReruns")
+
+    with closing(Faulty(stage)) as trial:
+        BY_NAME[scenario](trial)
+        assert trial.effects == ["one"]
 
 
 def test_what_only_degrades_warns_once_in_each_conversation(stage):

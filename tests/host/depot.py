@@ -104,4 +104,4 @@ class Waiting(sdk.Archive, sdk.Trail):
         return sdk.News(self.sighting, [sdk.Happening(1, turn.id, call)], turn, asks)
 
     async def checkpoint(self, output_dir):
-        return {}
+        return {"key": "job"}

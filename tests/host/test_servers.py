@@ -212,7 +212,12 @@ def test_servers_with_the_same_key_are_kept_apart_and_a_blind_one_is_named(agcon
     other = server.agent() | {"server": "/another"}
     agcon.configure(d=server.agent(), e=other, blind=server.agent(lists_elsewhere=False))
 
-    assert sorted(one["agent"] for one in agcon("elsewhere")) == ["d", "e"]
+    adopted = agcon("adopt", "job", "--agent", "d")["id"]
+
+    assert {one["agent"]: one["adopted_as"] for one in agcon("elsewhere")} == {
+        "d": adopted,
+        "e": None,
+    }
     assert "server of blind cannot be listed" in agcon.cli("elsewhere").out
 
 

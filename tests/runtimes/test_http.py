@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import ssl
 import subprocess
 import sys
 
 import pytest
+import trustme
 from pydantic import ValidationError
 
 from agcon.model.errors import SettingsError
@@ -26,7 +28,7 @@ EVENTS = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
 
 
 @contextlib.asynccontextmanager
-async def saying(reply, **keys):
+async def saying(reply, tls=None, **keys):
     heard = []
 
     async def answer(reader, writer):
@@ -34,8 +36,8 @@ async def saying(reply, **keys):
         writer.write(reply)
         writer.close()
 
-    async with await asyncio.start_server(answer, "127.0.0.1", 0) as listener:
-        url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/base"
+    async with await asyncio.start_server(answer, "127.0.0.1", 0, ssl=tls) as listener:
+        url = f"http{'s' * bool(tls)}://127.0.0.1:{listener.sockets[0].getsockname()[1]}/base"
         settings = ServerSettings(**{"url": url, "api_key_env": "KEY"} | keys)
         yield Server("ops", settings, {"KEY": KEY, "TEAM": "blue-team"}), heard
 
@@ -146,10 +148,24 @@ async def test_nothing_goes_to_another_origin_or_up_a_path():
         segment("..")
 
 
+async def test_a_certificate_is_checked_against_ca_file(tmp_path):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.cert_pem.write_to_path(certificate := tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    reply = b"HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\n7"
+
+    async with saying(reply, tls, ca_file=str(certificate)) as (server, _):
+        assert await server.json("GET") == 7
+    async with saying(reply, tls) as (server, heard):
+        with pytest.raises(RefusalError, match="certificate"):
+            await server.json("GET")
+    assert not heard
+
+
 async def test_a_server_that_is_down_was_sent_nothing():
     async with saying(b"") as (server, _):
         pass
-    with pytest.raises(RefusalError, match="cannot be reached") as caught:
+    with pytest.raises(RefusalError, match="cannot be reached: Connection refused") as caught:
         await server.json("POST", "/run", {})
     assert caught.value.harmless
 

@@ -29,6 +29,7 @@ def deny(trial: Trial) -> None:
         return
     trial.say(trial.effect("one"))
     trial.say("Leaving it.")
+    trial.say("Leaving it.")  # The reason may have to wait for a prompt of its own.
 
     trial.answer(_asked(trial), Decision(action="deny", text="Deploys are frozen"))
 

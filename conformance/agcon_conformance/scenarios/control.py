@@ -46,7 +46,7 @@ def stop_a_command(trial: Trial) -> None:
     _expect_cancelled(trial)
     assert trial.outcomes() in ([[]] if trial.can.hides_calls else [["cancelled"], ["unknown"]])
     if trial.can.only_hangs_up:
-        _expect_to_work_on(trial, lambda: [one.kill() for one in trial.endless_commands()])
+        _expect_to_work_on(trial, trial.end_endless_commands)
         return
     trial.until(lambda: not trial.endless_commands(), "the command to end")
     _expect_to_go_on(trial)

@@ -1,6 +1,7 @@
 """Finding conversations that started in another program, and taking one over."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -34,10 +35,14 @@ class _Place(NamedTuple):
     binding: Binding
     archive: Archive
 
+    @property
+    def is_a_server(self) -> bool:
+        """Its clients choose its keys, so another server may have the same ones."""
+        return self.binding.can.workspace != "directory"
+
     def conversation(self, key: str) -> ConversationId:
         """Always the same, so that nothing can be followed or adopted twice."""
-        # A server's clients choose its keys, so another server may have the same ones.
-        server = "" if self.binding.can.workspace == "directory" else f"{self.archive.place}/"
+        server = f"{self.archive.place}/" if self.is_a_server else ""
         return conversation_id_for(f"{self.binding.agent.runtime}/{server}{key}")
 
 
@@ -69,11 +74,12 @@ class Elsewhere:
 
         seen: dict[ConversationId, Found] = {}
         for place, its in zip(places, await asyncio.gather(*map(look, places)), strict=True):
+            ours = await self._ours(place, [one.key for one in its])
             for one in its:
-                found = Found(**dict(one), agent=place.binding.agent.id)
+                found = Found(
+                    **dict(one), agent=place.binding.agent.id, adopted_as=ours.get(one.key)
+                )
                 seen.setdefault(place.conversation(one.key), found)
-        for name, ours in (await self._ours({n: one.key for n, one in seen.items()})).items():
-            seen[name] = seen[name].model_copy(update={"adopted_as": ours})
         newest = sorted(seen.values(), key=lambda one: one.updated_at, reverse=True)
         findings = Findings(
             found=tuple(newest[: query.limit]),
@@ -86,8 +92,7 @@ class Elsewhere:
 
     async def subject(self, command: Reach, caller: Caller) -> ConversationId:
         place, key = await self._find(command, caller)
-        name = place.conversation(key)
-        return (await self._ours({name: key})).get(name, name)
+        return (await self._ours(place, [key])).get(key) or place.conversation(key)
 
     async def carry_out(self, command: Reach, subject: ConversationId, caller: Caller) -> Live:
         place, key = await self._find(command, caller)
@@ -101,13 +106,26 @@ class Elsewhere:
             await self.mirrors.attend(live, trail)
         return live
 
-    async def _ours(self, keys: dict[ConversationId, str]) -> dict[ConversationId, ConversationId]:
+    async def _ours(self, place: _Place, keys: list[str]) -> dict[str, ConversationId]:
         """Those that were adopted, and those that agcon made and their runtime does not mark."""
         await self._journal.flushed()
-        held = await self._journal.reader.run(stored.holders, list(keys.values()))
-        adopted = await self._journal.reader.run(stored.adopted, list(keys))
-        made = {name: held[key] for name, key in keys.items() if key in held}
-        return made | {name: name for name in adopted}
+        names = {place.conversation(key): key for key in keys}
+        held = await self._journal.reader.run(stored.holders, keys)
+        adopted = await self._journal.reader.run(stored.adopted, list(names))
+        made = {key: one for key, one in held.items() if await self._was_at(place, one)}
+        return made | {names[name]: name for name in adopted}
+
+    async def _was_at(self, place: _Place, conversation: ConversationId) -> bool:
+        if not place.is_a_server:
+            return True
+        for agent in list((await self._journal.load(conversation)).state.checkpoints):
+            with contextlib.suppress(AgconError):
+                one = self._roster.bind(agent, place.binding.environment)
+                if one.runtime is place.binding.runtime and one.can.lists_elsewhere:
+                    archive = one.runtime.elsewhere(one.agent, await self._roster.access(one))
+                    if archive.place == place.archive.place:
+                        return True
+        return False
 
     async def _places(
         self, agent: AgentId | None, caller: Caller

@@ -37,6 +37,8 @@ class Findings(Frozen):
         return f"Work on the server of {names} cannot be listed." if names else None
 
     def why_none(self) -> str:
+        if self.problems:
+            return "Found no conversation in what could be read."
         if self.places:
             return f"Found no conversation in {', '.join(self.places)}."
         return "No agent's runtime lists conversations that started elsewhere."

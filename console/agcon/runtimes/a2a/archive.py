@@ -63,7 +63,7 @@ class Tasks(Archive):
         try:
             return [task.id async for task in link.tasks() if task.id.startswith(start)]
         except RpcError as error:
-            if error.code == NO_METHOD:
+            if error.number == NO_METHOD:
                 raise AgconError(f"{error} Give the task's whole id.") from None
             raise
 

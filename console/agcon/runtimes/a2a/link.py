@@ -32,13 +32,13 @@ T = TypeVar("T")
 
 
 class RpcError(RefusalError):
-    def __init__(self, message: str, code: object) -> None:
+    def __init__(self, message: str, number: int) -> None:
         super().__init__(message)
-        self.code = code
+        self.number = number
 
     @property
     def harmless(self) -> bool:
-        return self.code in _BEFORE_ANY_WORK
+        return self.number in _BEFORE_ANY_WORK
 
 
 class Link:
@@ -109,7 +109,7 @@ class Link:
         try:
             return await self._call("GetTask", {"id": task}, wire.Task.model_validate)
         except RpcError as error:
-            if error.code != NOT_FOUND:
+            if error.number != NOT_FOUND:
                 raise
             return None
 
@@ -118,7 +118,7 @@ class Link:
         try:
             return await self._call("CancelTask", {"id": task}, wire.Task.model_validate)
         except RpcError as error:
-            if error.code not in (NOT_FOUND, NOT_CANCELABLE, UNSUPPORTED):
+            if error.number not in (NOT_FOUND, NOT_CANCELABLE, UNSUPPORTED):
                 raise
         return await self.get(task)
 
@@ -132,7 +132,7 @@ class Link:
             try:
                 page = await self._call("ListTasks", params, wire.Page.model_validate)
             except RpcError as error:
-                if error.code in (NO_METHOD, UNSUPPORTED):
+                if error.number in (NO_METHOD, UNSUPPORTED):
                     raise RpcError(f"{unable}.", NO_METHOD) from None
                 raise
             for task in page.tasks:

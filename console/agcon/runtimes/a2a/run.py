@@ -48,7 +48,7 @@ class Run:
 
     async def to_its_end(self) -> Outcome:
         if self._job.reason == "start":
-            self._leave_the_last_turn()
+            await self._leave_the_last_turn()
         outcome: Outcome
         try:
             outcome = await self._work()
@@ -62,11 +62,12 @@ class Run:
             await self._note(ev.ModelCallEnded(id=prompt), prompt=None)
         return outcome
 
-    def _leave_the_last_turn(self) -> None:
+    async def _leave_the_last_turn(self) -> None:
         """A message that was refused goes with the new one. One in doubt is never sent unasked."""
         known = self._known
         refused = known.letter if known.letter and not known.letter.in_doubt else None
         self._known = Checkpoint(context=known.context, task=known.task, letter=refused)
+        await self._note()
 
     def _broken(self, error: ServerError) -> Outcome:
         known = self._known
@@ -207,7 +208,9 @@ class Run:
         async with contextlib.aclosing(events):
             async for event in events:
                 if sent and self._known.letter:
-                    self._known = self._known.model_copy(update={"letter": None, "answered": True})
+                    # A bare message in reply leaves the task as it was, waiting.
+                    moved = not isinstance(event, wire.Message)
+                    self._known = self._known.model_copy(update={"letter": None, "answered": moved})
                 await self._take(event)
                 if self._is_at_rest():
                     return

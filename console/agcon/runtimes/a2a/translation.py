@@ -66,12 +66,14 @@ class Progress:
         """Those that came with its status: a question, a reason or a farewell."""
         self._artifacts: dict[str, Output] = {}
         self._messages: dict[EntryId, Output] = {}
+        self._enclosures: list[Output] = []
+        """The few messages that came with files."""
         self._owners: dict[str, EntryId] = {}
         self._size = 0
 
     @property
     def files(self) -> list[File]:
-        outputs = (*self._messages.values(), *self._artifacts.values())
+        outputs = (*self._enclosures, *self._artifacts.values())
         return [file for output in outputs for file in output.files.values()]
 
     @property
@@ -85,7 +87,10 @@ class Progress:
             self.context = self.context or event.context_id
             if self.task is None and event.role != "user":
                 return self._stand(wire.Status(state="completed", message=event))
-            return [self._message(event)]
+            word = self._message(event)
+            if self.status.waits and not word.by_user:
+                self.words = word.text
+            return [word]
         task = event.id if isinstance(event, wire.Task) else event.task_id
         if self.task not in (None, task):
             return []
@@ -115,6 +120,8 @@ class Progress:
             self._messages[block] = output = Output(block)
             output.text = "\n\n".join(filter(None, self._words(output, message)))
             self._grow(output, len(output.text))
+            if output.files:
+                self._enclosures.append(output)
         return Said(block, self._messages[block].text)
 
     def _words(self, output: Output, message: wire.Message) -> Iterator[str | None]:
@@ -166,8 +173,8 @@ class Progress:
         output.files[name].url = part.url
 
     def _unique(self, name: str, owner: EntryId) -> str:
-        safe = re.sub(r"[/\\\x00-\x1f\x7f]", "_", name).lstrip(".") or "file"
-        safe = safe.encode()[-NAME_BYTES:].decode(errors="ignore")
+        safe = re.sub(r"[/\\\x00-\x1f\x7f]", "_", name)
+        safe = safe.encode()[-NAME_BYTES:].decode(errors="ignore").lstrip(".") or "file"
         return safe if self._owners.setdefault(safe, owner) == owner else f"{owner[-6:]}-{safe}"
 
     def _grow(self, output: Output, size: int) -> None:

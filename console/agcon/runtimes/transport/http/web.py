@@ -1,6 +1,7 @@
 """HTTP for agents' servers and for tools. Import it on a thread: its library is slow to load."""
 
 import contextlib
+import os
 import ssl
 from collections.abc import AsyncIterator, Mapping
 
@@ -56,7 +57,9 @@ class Site:
                     raise RefusedError(f"it redirects to {elsewhere}. Set that as its url")
                 yield response
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise RefusedError(f"{shown(url)} cannot be reached: {error}") from None
+            plain = error.errno and isinstance(getattr(error, "os_error", None), ConnectionError)
+            why = os.strerror(error.errno or 0) if plain else str(error)
+            raise RefusedError(f"{shown(url)} cannot be reached: {why}") from None
         except (aiohttp.ClientHttpProxyError, aiohttp.InvalidURL) as error:
             raise RefusedError(f"{shown(url)} cannot be reached: {type(error).__name__}") from None
         except (aiohttp.ClientError, OSError) as error:
