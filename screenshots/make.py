@@ -11,8 +11,8 @@ from pathlib import Path
 
 from agcon.cli.main import run
 from agcon.home import Home
-from agcon.ui.app import Console, Opening
-from tests.support.console import NARROW, WIDE, Operator
+from agcon.ui.app import Opening
+from tests.support.console import NARROW, WIDE, Operator, in_full_colour
 
 FOLDER = Path(__file__).parent
 READING_SECONDS = 1.5
@@ -35,7 +35,7 @@ class Photographer(Operator):
 
 
 async def tour():
-    app = Console(Home.locate(), Opening(demo=True))
+    app = in_full_colour(Home.locate(), Opening(demo=True))
     async with app.run_test(size=WIDE) as pilot:
         camera = Photographer(app, pilot)
         await camera.answer("y allow", "y")
@@ -53,9 +53,9 @@ async def tour():
         await camera.act("r")
         await camera.answer("y rerun", "y")
         await camera.sees("✓ completed", "A report.md")
-        app.theme = "light"
+        app.action_choose_theme("light")
         await camera.shoot("light")
-        app.theme = "dark"
+        app.action_choose_theme("dark")
         camera.press("3", "z")
         await camera.shoot("trace", "[3 Trace]")
 

@@ -1,7 +1,11 @@
 """The real console on a real host, driven by keys and read from its screen."""
 
 import contextlib
+import os
+import shutil
+from unittest import mock
 
+from rich.cells import cell_len
 from textual import events
 from textual.keys import _character_to_key
 
@@ -64,6 +68,16 @@ class Operator:
         )
         self.press(*keys)
 
+    async def choose(self, words):
+        """From the palette."""
+        await self.act("ctrl+p", *words, "enter")
+
+    async def click(self, text):
+        """On the first character of a text on the screen."""
+        await self.sees(text)
+        y, row = next((y, row) for y, row in enumerate(self.screen.split("\n")) if text in row)
+        await self.pilot.click(offset=(cell_len(row[: row.index(text)]), y))
+
     async def is_told(self, text):
         await eventually(
             lambda: any(text in notice.message for notice in self.app._notifications),
@@ -71,8 +85,20 @@ class Operator:
         )
 
 
+def forget_the_operator(home):
+    """On a shared host: no drafts, history, theme or unread marks."""
+    shutil.rmtree(home.data_dir / "composer", ignore_errors=True)
+    for name in ("read.json", "theme"):
+        (home.data_dir / name).unlink(missing_ok=True)
+
+
+def in_full_colour(home, opening):
+    with mock.patch.dict(os.environ, COLORTERM="truecolor"):
+        return Console(home, opening)
+
+
 @contextlib.asynccontextmanager
 async def console(agcon, size=WIDE, **opening):
-    app = Console(agcon.home, Opening(workspace=str(agcon.workspace), **opening))
+    app = in_full_colour(agcon.home, Opening(**{"workspace": str(agcon.workspace)} | opening))
     async with app.run_test(size=size) as pilot:
         yield Operator(app, pilot)

@@ -1,8 +1,7 @@
-import shutil
-
 import pytest
 
 from agcon.ui.state import aim
+from tests.support.console import forget_the_operator
 
 
 @pytest.fixture
@@ -15,6 +14,4 @@ def quick_fingers(monkeypatch):
 def _first_console(request):
     """On a shared host too, a test begins with no drafts, no history and nothing unread."""
     if "agcon" in request.fixturenames:
-        data = request.getfixturevalue("agcon").home.data_dir
-        shutil.rmtree(data / "composer", ignore_errors=True)
-        (data / "read.json").unlink(missing_ok=True)
+        forget_the_operator(request.getfixturevalue("agcon").home)

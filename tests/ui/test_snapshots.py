@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from agcon.protocol import client
-from agcon.ui.app import Console, Opening
+from agcon.ui.app import Opening
 from agcon.ui.paint import figures
-from tests.support.console import NARROW, WIDE, Operator
+from tests.support.console import NARROW, WIDE, Operator, in_full_colour
 from tests.support.model_server import ModelServer, Reasoning, Reply, call, shell
 from tests.support.rig import Rig
 from tests.support.waiting import until
@@ -95,7 +95,7 @@ def screen(scene, snap_compare, monkeypatch):
     monkeypatch.setattr(time, "localtime", time.gmtime)
 
     def compare(size, keys, shows, theme="dark"):
-        app = Console(scene.agcon.home, Opening())
+        app = in_full_colour(scene.agcon.home, Opening())
         app.action_choose_theme(theme)
 
         async def arrive(pilot):

@@ -1,6 +1,7 @@
 """The console as a program: its clock, the way that keys reach it, and how it ends."""
 
 import asyncio
+import os
 import sys
 import time
 import traceback
@@ -58,7 +59,8 @@ class Console(App[AgconError]):
     ENABLE_COMMAND_PALETTE = False  # It reads its entries as markup.
 
     def __init__(self, home: Home, opening: Opening) -> None:
-        super().__init__()
+        # Otherwise Textual would turn the terminal's own colours into black on black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self._opening = opening
         self._frame: Timer | None = None
         self._last_notice = ("", 0.0)
@@ -157,6 +159,7 @@ class Console(App[AgconError]):
             self.pop_screen()
         elif self._is_free:
             await self.push_screen(self._watch)
+            self._watch.draw()
 
     def action_choose_theme(self, name: str) -> None:
         self._looks.choose(name)
@@ -215,6 +218,8 @@ class Console(App[AgconError]):
             self._dress()
             self.framed.draw()
             self._performer.watch()
+            while self.fleet.seat.deleted:
+                self.main.deck.talk.forget(*self.fleet.seat.deleted.pop())
 
     def _dress(self) -> None:
         preferences, remote = self.fleet.preferences, self.fleet.desk.link.remote

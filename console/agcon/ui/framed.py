@@ -82,7 +82,7 @@ class Framed(Screen[None]):
         """For the key bar: those of the widget in focus first."""
         active = (one.binding for one in self.active_bindings.values())
         shown = {one.action: one for one in active if one.show and one.priority}
-        keys = ((self.fleet.seat.keymap.shown(one), one) for one in shown.values())
+        keys = ((self.fleet.seat.keymap.shown(one.id or one), one) for one in shown.values())
         return [(key, one.description) for key, one in keys if key and self.is_worth_showing(one)]
 
     def is_worth_showing(self, binding: Binding) -> bool:

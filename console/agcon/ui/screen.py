@@ -87,13 +87,9 @@ class MainScreen(Framed):
 
     def hints(self) -> list[Hint]:
         talk, shown = self.deck.talk, self.desk.keymap.shown
-        general = [(shown("watch"), "watch"), (shown("search"), "search")]
+        general = [(shown("watch"), "watch"), (shown("search"), "search all")]
         general += [] if self.fleet.seat.read_only else [(shown("new"), "new")]
-        own = (
-            list(getattr(talk.composer, "hints", []))
-            if self.focused is talk.composer
-            else super().hints()
-        )
+        own = talk.composer.hints if self.focused is talk.composer else super().hints()
         if self.focused is talk.transcript and talk.transcript.current is None:
             general.append(("j k", "choose an entry"))
         return [hint for hint in dict([*own, *general]).items() if hint[0]]

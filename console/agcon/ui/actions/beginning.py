@@ -22,7 +22,11 @@ async def pick_agent(situation: Situation, host: Desk | None = None) -> bool:
         await first.link.wake()
         rosters = {first: await first.link.call(c.ListAgents())} | rosters
     choices = [
-        Choice((desk, one), agent_line(one, desk.host * (len(fleet.desks) > 1)), _about(one, found))
+        Choice(
+            (desk, one),
+            agent_line(one, desk.host * (len(fleet.desks) > 1)),
+            _about(one, found, desk),
+        )
         for desk, found in rosters.items()
         for one in found.agents
         if not one.capabilities.only_tasks
@@ -52,11 +56,11 @@ def _takes_work(desk: Desk) -> bool:
     return desk.link.is_live and not desk.read_only
 
 
-def _about(agent: AgentInfo, roster: Agents) -> list[Piece]:
-    settings_file = roster.settings_file
+def _about(agent: AgentInfo, roster: Agents, desk: Desk) -> list[Piece]:
+    settings_file, machine = roster.settings_file, desk.host if desk.link.remote else "this machine"
     origin = {
         "settings": f"Defined in {settings_file}.",
-        "found": f"Found on the host. To define agents of your own, write {settings_file}.",
+        "found": f"Found on {machine}. To define agents of your own, write {settings_file}.",
         "demo": "A guided incident that needs no key and no network. To work with a real model, "
         f"set a provider's key in the environment, or define an agent in {settings_file}.",
     }

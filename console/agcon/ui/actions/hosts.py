@@ -65,13 +65,18 @@ def _missed(desk: Desk, one: Missed, *, many: bool) -> Choice[tuple[Desk, Missed
         (f"  {one.failed} failed" * bool(one.failed), "error"),
         (f"  {one.completed} finished" * bool(one.completed), "ok"),
         (f"  {counted(one.files_changed, 'file')}" * bool(one.files_changed), ""),
-        (f"  {dollars(one.usage.cost_usd)}" + f"  {desk.host}" * many, "muted"),
+        (f"{dollars(one.usage.cost_usd):>9}", "muted"),
     )
     about = [_fact("Now", one.state), *(plain(one.error, "error") if one.error else ())]
     if one.files:
         more = one.files_changed - len(one.files)
         about.append(_fact("Changed", ", ".join(one.files) + f" and {more} more" * (more > 0)))
-    row = line(figures.STATE_MARKS[one.state], (f" {one.title}", ""), right=facts)
+    row = line(
+        figures.STATE_MARKS[one.state],
+        (f" {desk.host}" * many, "accent"),
+        (f" {one.title}", ""),
+        right=facts,
+    )
     return Choice((desk, one), row, about)
 
 

@@ -34,5 +34,4 @@ def missed_in_words(digests: Iterable[Digest]) -> str:
         f"{counted(files, 'file')} changed": files,
         f"{'at least ' * (None in costs)}{dollars(cost)} spent": cost,
     }
-    told = ", ".join(words for words, amount in parts.items() if amount)
-    return told or f"{counted(len(missed), 'conversation')} went on"
+    return ", ".join(words for words, amount in parts.items() if amount)

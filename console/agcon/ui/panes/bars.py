@@ -76,7 +76,9 @@ def _hosts(fleet: Fleet, room: int, front: Desk | None) -> list[Span]:
         lives = [desk.link.is_live for desk in marks if desk is not front]
         counted = ((sum(lives), "●", "ok"), (lives.count(False), "○", "warning"))
         spans = [marks[front]] if front else []
-        spans += ((f"{count} {mark}", style) for count, mark, style in counted if count)
+        spans += (
+            (f"{'+' * bool(front)}{count} {mark}", style) for count, mark, style in counted if count
+        )
     return [(f"{text} ", style) for text, style in spans]
 
 

@@ -54,7 +54,7 @@ class Deck(Horizontal):
         """Whether letters answer the item on the card: it is in view, and no pane wants them."""
         focused = self.screen.focused
         in_place = focused in (self.inbox, self.conversations, self.talk.transcript)
-        in_place &= not getattr(self.talk.transcript, "is_searching", False)
+        in_place &= not self.talk.transcript.is_searching
         return in_place and self.talk.display and self._main.display
 
     def go_to(self, pane: Pane, widget: Widget | None = None) -> None:

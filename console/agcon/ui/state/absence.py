@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from agcon.protocol.keeping import Digest, ReadDigest
+from agcon.protocol.keeping import Digest, Missed, ReadDigest
 from agcon.ui.state.fresh import Fresh
 from agcon.ui.state.link import Link
 from agcon.ui.state.marks import Marks
@@ -40,4 +40,9 @@ class Absence:
             return None
         self._marks.was_here(host, digest.cursor, now)
         self.left_at, self.told_at = marks.at, now
-        return digest if digest.conversations else None
+        news = tuple(filter(_is_news, digest.conversations))
+        return digest.model_copy(update={"conversations": news}) if news else None
+
+
+def _is_news(missed: Missed) -> bool:
+    return any((missed.completed, missed.failed, missed.files_changed, missed.usage.cost_usd))

@@ -42,6 +42,7 @@ class Listing:
     def receive(self, frame: frames.Changed) -> None:
         self._note_today(frame)
         self.board.remove(frame.deleted)
+        self._seat.deleted += ((self._link.host, gone) for gone in frame.deleted)
         self.put(frame.conversations)
 
     async def fetch(self, conversation: ConversationId) -> None:

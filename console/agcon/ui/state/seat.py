@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agcon.home import Home
+from agcon.model.base import ConversationId
 from agcon.model.notices import Notice
 from agcon.ui.state.aim import Aim
 from agcon.ui.state.keymap import Keymap
@@ -21,6 +22,8 @@ class Seat:
     """Brings a host's desk to the front."""
     aim: Aim = field(default_factory=Aim)
     notices: list[Notice] = field(default_factory=list)
+    deleted: list[tuple[str, ConversationId]] = field(default_factory=list)
+    """With their hosts, until their drafts have been forgotten too."""
 
     def take_notices(self) -> list[Notice]:
         taken, self.notices = self.notices, []

@@ -6,7 +6,7 @@ from agcon.ui.actions.choices import KIND_NAMES
 from agcon.ui.paint import figures
 from agcon.ui.paint.pieces import Line, Span, line
 
-STATE_CELLS = 12
+STATE_CELLS = 13
 AGENT_CELLS = 12
 MOST_HOST_CELLS = 12
 ROOMY_CELLS = 100
@@ -17,7 +17,7 @@ _FIGURES = "{:>6}{:>7}{:>9}"
 
 class Columns:
     def __init__(self, width: int, hosts: list[str]) -> None:
-        self._host = min(max(map(len, hosts)) + 1, MOST_HOST_CELLS) if len(hosts) > 1 else 0
+        self._host = min(max(map(len, hosts)) + 2, MOST_HOST_CELLS) if len(hosts) > 1 else 0
         self._agent = AGENT_CELLS if width >= ROOMY_CELLS else 0
         self._state = STATE_CELLS if width >= ROOMY_CELLS else 2
         free = width - 2 - self._state - self._host - self._agent - len(_FIGURES.format("", "", ""))

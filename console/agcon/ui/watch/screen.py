@@ -95,6 +95,7 @@ class WatchScreen(Framed):
 
     def action_several(self, verb: str) -> None:
         """The rows are settled on now, as the key is read."""
+        self.table.show_roots()
         current = [self.table.current] if self.table.current else []
         roots = current if verb == "rename" else self.table.marked or current
         if not roots:

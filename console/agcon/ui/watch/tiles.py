@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import Grid, Vertical
 from textual.widget import Widget
 
@@ -12,7 +13,7 @@ from agcon.ui.actions.performer import Performer
 from agcon.ui.framed import Framed
 from agcon.ui.paint import figures
 from agcon.ui.paint.hosts import host_mark
-from agcon.ui.paint.pieces import Line, line
+from agcon.ui.paint.pieces import Hint, Line, line
 from agcon.ui.state.desk import Desk
 from agcon.ui.state.fleet import Fleet
 from agcon.ui.state.reading import Reading
@@ -81,6 +82,11 @@ class TileScreen(Framed):
     def draw_body(self) -> None:
         for tile in self.tiles:
             tile.show()
+
+    def hints(self) -> list[Hint]:
+        """Not those of the transcript, whose keys these take over."""
+        own = (one for one in self.BINDINGS if isinstance(one, Binding) and one.show)
+        return [(self.fleet.seat.keymap.shown(one), one.description) for one in own]
 
     def on_mount(self) -> None:
         self.action_choose(0)

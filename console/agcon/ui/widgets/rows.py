@@ -98,12 +98,12 @@ class RowList(Canvas, Generic[T], can_focus=True):
         if not self.rows:
             nothing = "Nothing matches." if self.needle and not self.empty else self.empty
             return self.painter.paint(words((nothing, "muted"), margin=(" ", "")), width)
-        strips = []
+        strips, takes_keys = [], self.has_focus or not self.can_focus
         for index in range(self._top, min(self._top + height, len(self.rows))):
             row, here = self.line_of(self.rows[index], width - 2), index == self.cursor
-            mark = ("▸" if here else " ", "accent" if self.has_focus else "muted")
+            mark = ("▸" if here else " ", "accent" if takes_keys else "muted")
             (strip,) = self.painter.paint(Line((mark, *row.left), (*row.right, (" ", ""))), width)
-            lit = here and self.has_focus
+            lit = here and takes_keys
             strips.append(strip.apply_style(self.painter.style("cursor")) if lit else strip)
         return strips
 
