@@ -6,7 +6,7 @@ from tests.support.hosts import FarRig, Relay, add_host
 @pytest.fixture(scope="package")
 def listening(tmp_path_factory):
     rig = FarRig(tmp_path_factory.mktemp("far"))
-    yield rig.listen(CLUSTER="theirs")
+    yield rig.listen(CLUSTER="theirs", NEXT_HOP="token-of-another-host")
     rig.close()
 
 

@@ -94,6 +94,16 @@ async def test_the_name_and_environment_that_a_client_claims_count_for_nothing(f
     assert far.model.sent("tool") == ["theirs\n"]
 
 
+def test_an_agent_inherits_no_token_and_one_that_it_prints_is_masked(agcon, far):
+    far.configure(a={"approval": "auto"})
+    add_host(far, "next", {"url": "wss://127.0.0.1:1", "token_env": "NEXT_HOP"})
+    far.model.script(Reply(shell(f"echo [$NEXT_HOP]; cat {far.token_file('ops')}")), Reply("Ok."))
+
+    agcon("run", "go", "--host", "far")
+
+    assert far.model.sent("tool") == ["[]\n[secret:token ops]"]
+
+
 async def test_a_token_works_once_added_and_revoking_it_ends_only_its_connections(agcon, far):
     far.add_token("leaver")
     async with (
