@@ -117,3 +117,16 @@ def test_a_request_that_was_withdrawn_is_not_answered(agcon, stubs, model):
 
     assert "withdrawn" in failed["error"]
     assert (outcomes(agcon, failed), len(stubs.runs)) == (["cancelled"], 1)
+
+
+def test_a_second_mount_is_a_folder_of_its_own(agcon, stubs, model):
+    for key in ("mounted", "shared"):
+        writes = Reply(bash(f"mkdir a; echo {key} > a/note")), Reply("Done.")
+        left(stubs, model, key, *writes, permissions="allow")
+    mounts = [{"id": "mounted", "name": "cwd"}, {"id": "shared", "name": "team"}]
+    stubs.faults["/api/sessions/mounts/"] = {"count": 2, "mounts": mounts}
+
+    adopted = agcon("adopt", "mounted")
+
+    notes = [agcon.cli("cat", adopted["id"], path).out for path in ("a/note", "@team/a/note")]
+    assert notes == ["mounted\n", "shared\n"]
