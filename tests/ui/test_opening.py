@@ -83,7 +83,7 @@ async def test_a_host_that_hangs_is_shown_as_stale_and_holds_no_key_hostage(
             operator.press("escape")
             await operator.is_told("No longer waiting")
             await operator.act("?")
-            await operator.sees("Anywhere but the composer")
+            await operator.sees("On the conversation")
         finally:
             host.resume()
         operator.press("escape")
@@ -126,11 +126,11 @@ async def test_a_long_history_is_paged_in_both_directions_within_a_bound(agcon, 
 
 
 async def test_a_crash_report_holds_no_local_variable(agcon, monkeypatch, capsys):
-    async def fail(self):
+    async def fail(*_):
         key = "-".join(["sk", "secret"])
         raise RuntimeError(f"The bug, with {len(key)} characters in hand.")
 
-    monkeypatch.setattr(ui.Console, "_open", fail)
+    monkeypatch.setattr(ui, "open_on", fail)
     app = ui.Console(agcon.home, ui.Opening())
     await app.run_async(headless=True)
     report = "".join(capsys.readouterr())
