@@ -28,8 +28,9 @@ def story():
     return story
 
 
-def test_the_wait_for_an_approval_is_not_part_of_the_tools_time(story):
-    tool = story.propose()
+@pytest.mark.parametrize("owned", [True, False])
+def test_the_wait_for_an_approval_is_not_part_of_the_tools_time(story, owned):
+    tool = story.propose(owned=owned)
     item = story.ask(tool)
     story.pause()
     assert {span.status for span in spans(story).values()} == {"waiting"}

@@ -118,6 +118,10 @@ class Trace(SpanBook):
                     status="waiting" if tool.owned else "running",
                 )
             case ev.ItemOpened(item=item) if item.blocks:
+                # A server's call counts as running until the server says that it waits.
+                asked = item.kind == "approval" and not item.held and item.call
+                if asked and (gated := lane.open.get(asked)) and gated.status == "running":
+                    self.change(gated, status="waiting")
                 lane.open[event.id] = self._open(
                     "wait",
                     item.kind.replace("_", " "),
