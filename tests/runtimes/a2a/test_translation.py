@@ -192,7 +192,7 @@ def after_runs(*runs):
 
 
 def test_a_later_run_shows_only_what_is_new():
-    assert after_runs(["a", "ab"], ["ab"], ["abc", "abcd"], ["abcde"]) == ["ab", "cd", "e"]
+    assert after_runs(["a", "ab", "a"], ["a", "ab"], ["abc", "abcd"], ["abcde"]) == ["ab", "cd", "e"]
     assert after_runs(["draft", "final"], ["final!"], ["other"], ["other"]) == [
         "draft",
         "final",

@@ -25,7 +25,7 @@ from agcon.runtimes.transport.http import (
     outcome_of,
 )
 
-FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.1, 5
+FIRST_POLL_SECONDS, BUSY_POLL_SECONDS, LAST_POLL_SECONDS = 0.1, 0.5, 5
 RECONNECT_SECONDS = (0.25, 1)
 """The rests between attempts to read a task again. Reading has no effect, so it needs no leave."""
 
@@ -153,7 +153,7 @@ class Run:
         name = before.id if before and before.text == text else f"{OURS}{uuid.uuid4()}"
         await self._note(letter=Letter(id=name, text=text, in_doubt=True))
         try:
-            await self._read(self._link.send(name, text, self._known.context, task), sent=True)
+            await self._read_reply(self._link.send(name, text, self._known.context, task))
             if self._known.letter:
                 raise self._server.cut()
         except ServerError as error:
@@ -180,21 +180,31 @@ class Run:
                 await asyncio.sleep(RECONNECT_SECONDS[failures])
                 failures += 1
                 continue
-            if self._link.streams and not self._is_at_rest():
-                await self._subscribe(task.id)
+            if self._link.streams and not self._is_at_rest() and await self._await_news(task.id):
+                rest = min(rest, BUSY_POLL_SECONDS)
             if not self._is_at_rest():
                 await asyncio.sleep(rest)
                 rest = min(rest * 1.5, LAST_POLL_SECONDS)
         return await self._conclude()
 
-    async def _subscribe(self, task: str) -> None:
+    async def _await_news(self, task: str) -> bool:
+        """True once there is a reason to read the task again.
+
+        Chunks carry no offset, and the SDK's server may repeat one that its snapshot already
+        holds. So after a rejoining, artifacts are taken from snapshots alone.
+        """
         try:
-            await self._read(self._link.subscribe(task), sent=False)
-            # Not every server begins with a snapshot, so the stream may have missed a part.
-            if self._progress.status.has_ended and (whole := await self._link.get(task)):
-                await self._take(whole)
+            async with contextlib.aclosing(self._link.subscribe(task)) as events:
+                async for event in events:
+                    ends = isinstance(event, wire.StatusUpdate) and event.status.has_ended
+                    if ends or isinstance(event, wire.ArtifactUpdate):
+                        return True
+                    await self._take(event)
+                    if self._is_at_rest():
+                        break
         except ServerError as error:
             self._note_fault(error)
+        return False
 
     def _note_fault(self, error: ServerError) -> None:
         if isinstance(error, RpcError):
@@ -203,11 +213,11 @@ class Run:
             text = f"{error} agcon asks the server how the task stands."
             self._turn.report(ev.Noted(text=text, level="warning", once=True))
 
-    async def _read(self, events: AsyncGenerator[wire.Event, None], *, sent: bool) -> None:
+    async def _read_reply(self, events: AsyncGenerator[wire.Event, None]) -> None:
         """A stream stays open on a task that waits, so this leaves it."""
         async with contextlib.aclosing(events):
             async for event in events:
-                if sent and self._known.letter:
+                if self._known.letter:
                     # A bare message in reply leaves the task as it was, waiting.
                     moved = not isinstance(event, wire.Message)
                     self._known = self._known.model_copy(update={"letter": None, "answered": moved})

@@ -29,6 +29,9 @@ class Transcript:
         for block, text, by_user in texts:
             if text and not by_user:
                 entry, before = self._open.get(block) or self._resume(block, text)
+                if before.startswith(text):  # Also a snapshot from a replica that lags.
+                    self._open[block] = entry, before
+                    continue
                 if not text.startswith(before):
                     entry, before = EntryId(f"{block}{_ANEW}{new_entry_id()}"), ""
                 self._open[block] = entry, text
