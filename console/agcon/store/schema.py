@@ -11,11 +11,11 @@ from agcon.model.errors import StoreError
 from agcon.model.events import Record
 from agcon.store.pages import pragma
 
-FORMAT = 2
+FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"agcn")
 LOCK_WAIT_SECONDS = 30
 
-_FIRST = f"""
+_TABLES = f"""
 BEGIN;
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY,
@@ -34,19 +34,15 @@ CREATE TABLE requests (id TEXT PRIMARY KEY, digest TEXT NOT NULL, conversation T
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = 1;
-COMMIT;
-"""
-_SECOND = """
-BEGIN;
 CREATE TABLE graves (
     conversation TEXT PRIMARY KEY, state TEXT NOT NULL, workspace TEXT, executions TEXT NOT NULL
 );
 CREATE INDEX unswept ON graves (state) WHERE state != 'gone';
 -- The ledger's rows of deleted conversations, which it can no longer rebuild from events.
 CREATE TABLE remains (ledger_table TEXT NOT NULL, row TEXT NOT NULL);
-PRAGMA user_version = 2;
+
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 
@@ -62,8 +58,8 @@ def connect(path: Path) -> sqlite3.Connection:
         # A tool's start has to survive a power cut too, or the tool could run twice.
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA secure_delete = ON")
-        for step in (_FIRST, _SECOND)[pragma(connection, "user_version") :]:
-            connection.executescript(step)
+        if not pragma(connection, "user_version"):
+            connection.executescript(_TABLES)
     except BaseException:
         connection.close()
         raise
