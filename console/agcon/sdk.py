@@ -12,11 +12,14 @@ from agcon.model.elsewhere import Sighting
 from agcon.model.errors import (
     AgconError,
     ConflictError,
+    ForbiddenError,
+    HostRefusedError,
     HostUnreachableError,
     NotFoundError,
     SettingsError,
     UsageError,
 )
+from agcon.model.hosts import Remote
 from agcon.model.inbox import Decision, Item
 from agcon.model.summary import Summary
 from agcon.model.tasks import Condition, Task, TaskAction
@@ -84,9 +87,11 @@ __all__ = [
     "EntryId",
     "Failed",
     "FileDiff",
+    "ForbiddenError",
     "HandOff",
     "Happening",
     "Home",
+    "HostRefusedError",
     "HostUnreachableError",
     "Item",
     "Liveness",
@@ -99,6 +104,7 @@ __all__ = [
     "Paused",
     "PlanStep",
     "Question",
+    "Remote",
     "Repair",
     "Runtime",
     "RuntimeSettings",

@@ -8,7 +8,7 @@ from agcon import sdk
 FOR_SCRIPTS = """
     AgconError AgentId AgentInfo Appended Caps Changed Client ConflictError ConversationId Decision
     EntryId Home HostUnreachableError Item NotFoundError Repair SettingsError Summary Usage
-    UsageError commands entries results
+    UsageError commands entries results ForbiddenError HostRefusedError Remote
 """
 FOR_ADAPTERS = """
     Agent Approval Assignment Capabilities Completed ContextFill Failed FileDiff HandOff Liveness

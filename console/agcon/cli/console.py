@@ -3,14 +3,11 @@
 import sys
 from argparse import Namespace
 
-from agcon.cli.changes import workspace_of
-from agcon.cli.connection import chosen_host
 from agcon.cli.parser import Unnamed
-from agcon.cli.printing import print_json
 from agcon.home import Home
 from agcon.model.errors import SettingsError, UsageError
-from agcon.model.hosts import EVERY_HOST, LOCAL
 from agcon.model.loading import loading
+from agcon.protocol.launch import launch_ahead
 
 
 def console(args: Namespace) -> int:
@@ -22,6 +19,7 @@ def demo(args: Namespace) -> int:
 
 
 def keys(args: Namespace) -> int:
+    from agcon.cli.printing import print_json
     from agcon.ui.help import rebindable
     from agcon.ui.places import usual_keymap
     from agcon.ui.state.preferences import Preferences
@@ -42,10 +40,14 @@ def _open(args: Namespace, *, demo: bool) -> int:
         raise UsageError("The console needs a terminal. For scripts, see `agcon --help`.")
     if args.read_only and (demo or args.agent):
         raise UsageError("A read-only console begins no conversation.")
-    shows_all = isinstance(args.host, Unnamed) or args.host == EVERY_HOST
-    host = None if shows_all else chosen_host() or LOCAL
-    args.host = LOCAL if shows_all else args.host
+    if shows_all := isinstance(args.host, Unnamed) or args.host == "all":
+        args.host = "local"
+    if args.host == "local":
+        launch_ahead(Home.locate())
     with loading():
+        from agcon.cli.changes import workspace_of
+        from agcon.cli.connection import chosen_host
         from agcon.ui.app import Opening, run_console
 
+    host = None if shows_all else chosen_host() or args.host
     return run_console(Opening(args.agent, workspace_of(args), demo, host, args.read_only))

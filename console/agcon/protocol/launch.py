@@ -1,14 +1,14 @@
 """Starting the local host on demand."""
 
 import asyncio
+import contextlib
 import os
 import sys
+import threading
 import time
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
-
-from websockets.exceptions import WebSocketException
 
 from agcon.home import Home
 from agcon.model.errors import HostNotRunningError, HostUnreachableError
@@ -24,6 +24,8 @@ BUSY = "busy"
 
 async def reach(home: Home, connect: Callable[[str], Awaitable[T]], *, start: bool) -> T:
     """Call `connect` with the path of the host's socket until it works, starting the host."""
+    from websockets.exceptions import WebSocketException  # `launch_ahead` is not to wait for it.
+
     deadline, launched_at = time.monotonic() + START_SECONDS, None
     while True:
         try:
@@ -48,6 +50,17 @@ async def reach(home: Home, connect: Callable[[str], Awaitable[T]], *, start: bo
 def host_command(home: Home) -> list[str]:
     module = [sys.executable, "-P", "-m", "agcon.host.main"]
     return [*module, os.fspath(home.config_dir), os.fspath(home.data_dir)]
+
+
+def launch_ahead(home: Home) -> None:
+    """Let the host start while the caller loads. Any fault is left for `reach` to meet and name."""
+
+    def launch() -> None:
+        with contextlib.suppress(OSError, HostUnreachableError):
+            asyncio.run(launch_host(home))
+
+    if not os.path.lexists(home.socket):
+        threading.Thread(target=launch, daemon=True).start()
 
 
 async def launch_host(home: Home) -> None:

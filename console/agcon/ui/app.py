@@ -1,6 +1,7 @@
 """The console as a program: its clock, the way that keys reach it, and how it ends."""
 
 import asyncio
+import gc
 import os
 import sys
 import time
@@ -38,6 +39,8 @@ from agcon.ui.widgets.keys import caught_up
 from agcon.ui.widgets.rows import RowList
 
 FRAME_SECONDS = 1 / 20
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""A frame makes thousands that die at once, and a key waits for each collection."""
 ATTENTION_SECONDS = 60
 SAVING_SECONDS = 5
 NOTICE_CHARACTERS = 600
@@ -247,6 +250,7 @@ class Console(App[AgconError]):
 
 
 def run_console(opening: Opening) -> int:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     console = Console(Home.locate(), opening)
     if error := console.run():
         raise error

@@ -1,11 +1,13 @@
 """What every screen has: the two bars, and the keys that lead elsewhere."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import ClassVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widget import Widget
 
 from agcon.model.errors import AgconError
@@ -18,6 +20,8 @@ from agcon.ui.panes.bars import KeyBar, TopBar
 from agcon.ui.state.fleet import Fleet
 from agcon.ui.state.keymap import in_words
 from agcon.ui.widgets.keys import bind, unbound
+
+ECHO_SECONDS = 1 / 500
 
 
 class Framed(Screen[None]):
@@ -61,6 +65,11 @@ class Framed(Screen[None]):
         while len(self.app.screen_stack) > 1:
             self.app.pop_screen()
         cast("Framed", self.app.screen).arrive(hit)
+
+    @cached_property
+    def _update_timer(self) -> Timer:
+        """Textual's own makes a key wait up to 17 ms for its echo. We pace the rest ourselves."""
+        return self.set_interval(ECHO_SECONDS, self._on_timer_update, pause=True)
 
     @property
     def context(self) -> Situation:

@@ -8,6 +8,7 @@ from agcon.ui.framed import Framed
 from agcon.ui.paint.pieces import BLANK, Hint, Piece, line, plain, words
 from agcon.ui.places import DETACH, PLACES
 from agcon.ui.state.keymap import Keymap
+from agcon.ui.writing.commands import COMMANDS
 
 _LISTS = {
     "down, up": ("list.down", "list.up"),
@@ -37,6 +38,7 @@ def pieces(keymap: Keymap, screen: Framed) -> list[Piece]:
             sections["On an inbox item, which shows the keys that it has"] = [
                 (keymap.shown(name), label) for name, label in _answer_labels().items()
             ]
+    sections["Commands in the composer"] = [(one.usage, one.help) for one in COMMANDS]
     made = [piece for title, keys in sections.items() for piece in _section(title, keys)]
     rest = "Actions with no key are in the palette. All are commands too: see `agcon --help`."
     return [*made, *plain(rest, "muted")]
@@ -58,5 +60,5 @@ def _answer_labels() -> dict[str, str]:
 
 
 def _section(title: str, keys: Iterable[Hint]) -> list[Piece]:
-    rows = (words((label, ""), margin=(f"{key:>11}  ", "key")) for key, label in keys if key)
+    rows = (words((label, ""), margin=(f"{key:>17}  ", "key")) for key, label in keys if key)
     return [line((title, "bold")), *rows, BLANK]

@@ -42,4 +42,8 @@ class Looks:
             # Textual makes a CSS class of the name, and notices only a new one.
             name = f"own-{next(self._numbers) % 2}"
             self._app.register_theme(Worn(theme, name))
-        self._app.theme = name
+        if self._app.is_running or theme.is_transparent or not theme.dark:
+            self._app.theme = name
+        else:  # As dark as Textual's first, so this spares styling and drawing the screen twice.
+            self._app.set_reactive(App.theme, name)
+            self._app.stylesheet.set_variables(self._app.get_css_variables())

@@ -109,6 +109,9 @@ class MainScreen(Framed):
     def on_screen_resume(self) -> None:
         self.desk.aim.uncovered()
 
+    def on_conversation_pane_keys_changed(self) -> None:
+        self.fleet.seat.on_change()
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         match action:
             case "answer":

@@ -1,18 +1,14 @@
 """Reading, comparing, restoring, editing and saving the files of a workspace."""
 
-import asyncio
 import os
-import shlex
-import subprocess
 from pathlib import Path
 from typing import Any
-
-from textual.app import SuspendNotSupported
 
 from agcon.model.errors import ConflictError, UsageError
 from agcon.model.text import counted
 from agcon.protocol import downloads
 from agcon.protocol import files as f
+from agcon.ui.actions import editing
 from agcon.ui.actions.context import Context
 from agcon.ui.dialogs.picker import Choice, Picker
 from agcon.ui.dialogs.prompt import Prompt
@@ -95,25 +91,11 @@ async def open_in_editor(context: Context, browsing: Browsing, path: str) -> Non
     root = context.summary.workspace.path
     if context.desk.link.remote or context.summary.workspace.kind == "served":
         raise UsageError("That file is on another machine. Save a copy to edit it here.")
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    if not editor:
-        raise UsageError("Set EDITOR to the command of your editor.")
     # The host refuses what lies outside the workspace, and what is no regular file.
     await context.desk.link.call(
         f.ReadBytes(conversation=browsing.conversation, path=path, length=1)
     )
-    failure: Exception | None = None
-    try:
-        with context.app.suspend():
-            try:
-                command = [*shlex.split(editor), os.fspath(Path(root or "", path))]
-                await asyncio.to_thread(subprocess.run, command, check=False)
-            except (OSError, ValueError) as error:  # The terminal has to be taken back first.
-                failure = error
-    except SuspendNotSupported as error:
-        failure = error
-    if failure:
-        raise UsageError(f"Cannot run the editor '{editor}': {failure}")
+    await editing.run_editor(context.app, Path(root or "", path))
 
 
 async def save_copy(context: Context, browsing: Browsing, path: str) -> None:

@@ -4,6 +4,7 @@ import functools
 from itertools import zip_longest
 
 from rich.cells import cell_len
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.geometry import Region
@@ -25,6 +26,7 @@ class Canvas(Widget):
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self._strips: list[Strip] = []
+        self._ground: tuple[int, Style] | None = None
 
     @property
     def painter(self) -> Painter:
@@ -44,9 +46,25 @@ class Canvas(Widget):
         if changed := [Region(0, y, width, 1) for y, (old, new) in pairs if _differ(old, new)]:
             self.refresh(*changed)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._ground = (self.size.width, self.rich_style)  # Too slow to work out for each line.
+        try:
+            return super().render_lines(crop) if any(self.styles.gutter) else self._bare(crop)
+        finally:
+            self._ground = None
+
+    def _bare(self, crop: Region) -> list[Strip]:
+        """Textual would copy each row, and lose all that is cached on one that only moved."""
+        strips = [self.render_line(y) for y in crop.line_range]
+        for line_filter in self.get_line_filters():
+            behind = self.background_colors[1]
+            strips = [strip.apply_filter(line_filter, behind) for strip in strips]
+        return [strip.crop(crop.x, crop.right) for strip in strips]
+
     def render_line(self, y: int) -> Strip:
-        strip = self._strips[y] if y < len(self._strips) else Strip.blank(0)
-        return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        width, style = self._ground or (self.size.width, self.rich_style)
+        strip = self._strips[y] if y < len(self._strips) else Strip.blank(width)
+        return strip.adjust_cell_length(width).apply_style(style)
 
     def press_hint(self, event: events.Click) -> None:
         """For a canvas that shows keys: a click on one, or on its label, presses it."""
