@@ -27,7 +27,7 @@ def stored(agcon):
     """Every byte in the home, with the snapshots inflated."""
     files = [path for path in agcon.home.data_dir.rglob("*") if path.is_file()]
     data = [path.read_bytes() for path in files]
-    (vault,) = (path for path in files if path.suffix == ".sqlite" and path.stem != "log")
+    (vault,) = (path for path in files if path.name == "snapshots.sqlite")
     database = sqlite3.connect(vault)
     data += [zlib.decompress(row[0]) for row in database.execute("SELECT deflated FROM contents")]
     database.close()
