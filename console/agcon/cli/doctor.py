@@ -1,32 +1,40 @@
-"""`agcon doctor`: what is wrong with the host, its agents and the other hosts, and the fix."""
+"""`agcon doctor`: what is wrong with the host, its store, its agents and the rest, and the fix."""
 
 import asyncio
 from argparse import Namespace
-from pathlib import Path
+from collections.abc import Sequence
 
 from agcon.cli.connection import call, chosen_host
 from agcon.cli.printing import print_json
+from agcon.cli.target import host_flag
 from agcon.home import Home
+from agcon.model.agents import AgentInfo, root_of
 from agcon.model.errors import AgconError, SettingsError
-from agcon.model.hosts import LOCAL, Remote
+from agcon.model.hosts import LOCAL
 from agcon.model.text import one_line
 from agcon.protocol import commands as c
-from agcon.protocol.client import Client
 from agcon.protocol.hosting import Check, CheckHost
 from agcon.protocol.hosts import configured_hosts
-from agcon.protocol.tokens import looseness
+from agcon.protocol.setup import CheckHooks, CheckStore
+from agcon.protocol.trials import try_host
 
 
 async def doctor(args: Namespace) -> int:
+    home = Home.locate()
     try:
-        others = () if chosen_host() else configured_hosts(Home.locate())
+        others = () if chosen_host() else configured_hosts(home)
     except SettingsError:
         if args.host != LOCAL:
             raise
         others = ()  # The host checks the same file, and says what is wrong with it.
-    found = await asyncio.gather(_chosen(), *map(_other, others))
+    found = await asyncio.gather(_chosen(), *(try_host(home, one) for one in others))
     checks = [check for group in found for check in group]
-    if args.json:
+    return report([*checks, *(() if chosen_host() else _console(home, checks))], as_json=args.json)
+
+
+def report(checks: Sequence[Check], *, as_json: bool) -> int:
+    """Print them, and return the exit status."""
+    if as_json:
         print_json(checks)
     else:
         for one in checks:
@@ -39,30 +47,45 @@ async def _chosen() -> list[Check]:
     checks: list[Check] = []
     try:
         host = await call(c.Status())
-        detail = f"pid {host.pid}, log format {host.log_format}, {host.data_dir}"
-        checks += [Check(check="host", detail=detail), *(await call(CheckHost())).checks]
+        checks.append(Check(check="host", detail=f"pid {host.pid}, {host.data_dir}"))
+        if problem := host.otlp_problem:
+            checks.append(Check(check="otlp", warning=True, detail=problem))
+        checks += [*(await call(CheckHost())).checks, *(await call(CheckStore())).checks]
         listed = await call(c.ListAgents())
-        checks.append(Check(check="settings", detail=listed.settings_file))
-        checks += [
-            Check(check=f"agent {agent.id}", ok=agent.ready, detail=agent.problem or agent.runtime)
-            for agent in listed.agents
-        ]
+        detail = listed.problem or listed.settings_file
+        checks.append(Check(check="settings", ok=not listed.problem, detail=detail))
+        checks += [*_agents(listed.agents), *(await call(CheckHooks())).checks]
     except AgconError as error:
-        checks.append(Check(check="settings" if checks else "host", ok=False, detail=str(error)))
+        topic = "settings" if checks and isinstance(error, SettingsError) else "host"
+        checks.append(Check(check=topic, ok=False, detail=str(error)))
     return checks
 
 
-async def _other(remote: Remote) -> list[Check]:
-    name = f"host {remote.name}"
-    try:
-        async with await Client.connect(host=remote) as client:
-            welcome, theirs = client.welcome, (await client.call(CheckHost())).checks
-    except AgconError as error:
-        return [Check(check=name, ok=False, detail=str(error))]
+def _agents(agents: Sequence[AgentInfo]) -> list[Check]:
     checks = [
-        Check(check=name, detail=f"agcon {welcome.version}, {remote.url}, may {welcome.role}")
+        Check(
+            check=f"agent {one.id}", ok=one.ready, detail=_fix(one) if one.problem else one.runtime
+        )
+        for one in agents
     ]
-    if remote.token_file and (warning := looseness(Path(remote.token_file).expanduser())):
-        checks.append(Check(check=name, warning=True, detail=warning))
-    amiss = (one for one in theirs if one.warning or not one.ok)
-    return checks + [one.model_copy(update={"check": f"{name}, {one.check}"}) for one in amiss]
+    if all(one.source == "demo" for one in agents):
+        fix = f"There is only the demo. Press S in the console, or see `agcon config{host_flag()}`."
+        checks.append(Check(check="agents", warning=True, detail=fix))
+    return checks
+
+
+def _fix(agent: AgentInfo) -> str:
+    verb = "set" if agent.source == "settings" else "add"
+    command = f"agcon config agent {verb} {root_of(agent.id)} KEY=VALUE{host_flag()}"
+    return f"{agent.problem} If a setting is at fault: `{command}`."
+
+
+def _console(home: Home, earlier: Sequence[Check]) -> list[Check]:
+    from agcon.ui.places import usual_keymap
+    from agcon.ui.state.preferences import Preferences
+
+    problems = Preferences(home, usual_keymap()).problems
+    if not problems:
+        return [Check(check="console", detail="its themes and keys are in order")]
+    news = (one for one in problems if not any(one in check.detail for check in earlier))
+    return [Check(check="console", ok=False, detail=one) for one in news]

@@ -45,6 +45,8 @@ class HostKeys(ListenerKeys):
     idle_exit_s: Seconds = 120
     time_zone: Annotated[str, AfterValidator(known_zone)] | None = None
     daily_budget: Caps = Field(default_factory=Caps)
+    tokens_edit_agents: bool = Field(default=False, strict=True)
+    """An agent's table names programs to run, and holds the rules that bind a token's work."""
 
 
 def _collector_url(text: str) -> str:

@@ -4,18 +4,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from agcon.config import tools
 from agcon.config.discovery import DEMO_PRICES, demo_agents, found_agents
 from agcon.config.schema import AgentKeys, FileKeys, HostKeys, Price
 from agcon.home import read_settings
-from agcon.model.agents import Agent, Capabilities
+from agcon.model.agents import Agent, Capabilities, root_of
 from agcon.model.base import AgentId, Environment, JsonObject
 from agcon.model.errors import NotFoundError, SettingsError, nearest, suggest
 from agcon.model.hosts import RemoteKeys
 from agcon.model.secrets import SecretSource
-from agcon.model.tables import checked, parse_toml, problem
+from agcon.model.tables import Key, checked, parse_toml, problem
 from agcon.runtimes.registry import Registry
 from agcon.runtimes.tools.declared import Declarations
 
@@ -36,9 +36,15 @@ class Settings:
     declared: Declarations
     token_files: tuple[str, ...] = ()
     """Those that let their reader operate this host or another."""
+    fault: str | None = None
+    """What is wrong with the file, if these are the last good settings."""
+    unedited: frozenset[AgentId] = frozenset()
+    """The agents that the broken edit cannot have been meant for."""
 
     def agent(self, wanted: AgentId | None) -> Agent:
         chosen = wanted or self.default_agent
+        if self.fault and chosen not in self.agents:
+            raise SettingsError(self.fault)
         if chosen is None:
             raise SettingsError(
                 f"Choose an agent with --agent ({', '.join(self.agents)}), "
@@ -50,10 +56,24 @@ class Settings:
             )
         return self.agents[chosen]
 
+    def require_as_written(self, agent: AgentId) -> None:
+        """The edit may have tightened its rules, so no new conversation gets the old ones."""
+        if self.fault and root_of(agent) not in self.unedited:
+            raise SettingsError(
+                f"{self.fault} That edit may concern the agent {agent}, so it takes on no "
+                "conversation. Those that it has go on with the last good settings."
+            )
+
     def source(self, agent: AgentId) -> Literal["settings", "found", "demo"]:
         if agent in self.from_file:
             return "settings"
         return "demo" if agent in self.of_demo else "found"
+
+
+class Parsed(NamedTuple):
+    text: str
+    keys: FileKeys
+    agents: dict[AgentId, Agent]
 
 
 class SettingsFile:
@@ -61,15 +81,12 @@ class SettingsFile:
 
     def __init__(self, path: Path, runtimes: Registry) -> None:
         self.path, self._runtimes = path, runtimes
-        self._parsed: tuple[str, FileKeys, dict[AgentId, Agent]] | None = None
+        self._parsed: Parsed | None = None
 
     def read(self, environment: Environment) -> Settings:
         try:
-            keys, defined = self._parse(read_settings(self.path))
-            own = defined or self._agents(found_agents(environment))
-            demo = self._agents(demo_agents(taken=own))
-            agents = own | demo
-            _require_known_ids(keys, agents)
+            _, keys, defined = parsed = self._current()
+            own, demo = self._on_offer(parsed, environment)
         except SettingsError as error:
             raise SettingsError(f"{self.path}: {error}") from None
         default = keys.default_agent or (next(iter(own)) if len(own) == 1 else None)
@@ -77,7 +94,7 @@ class SettingsFile:
         tables: list[HostKeys | RemoteKeys] = [keys.host, *keys.hosts.values()]
         return Settings(
             self.path,
-            agents,
+            own | demo,
             default,
             prices,
             keys.host,
@@ -90,7 +107,14 @@ class SettingsFile:
 
     def keys(self) -> FileKeys:
         """The file's own tables, for what depends on no caller."""
-        return self._parse(read_settings(self.path))[0]
+        try:
+            return self._current().keys
+        except SettingsError as error:
+            raise SettingsError(f"{self.path}: {error}") from None
+
+    def check(self, text: str, environment: Environment) -> None:
+        """Raise `SettingsError` unless the file could hold this text."""
+        self._on_offer(self._parse(text), environment)
 
     def with_model(self, agent: Agent, model: str) -> Agent:
         """The agent with another model, checked as if the file had named it."""
@@ -98,16 +122,32 @@ class SettingsFile:
         checked(self._runtimes.get(agent.runtime).settings, settings)
         return agent.model_copy(update={"settings": settings})
 
-    def _parse(self, text: str) -> tuple[FileKeys, dict[AgentId, Agent]]:
-        if self._parsed is None or self._parsed[0] != text:
+    def _current(self) -> Parsed:
+        return self._parse(read_settings(self.path))
+
+    def _on_offer(
+        self, parsed: Parsed, environment: Environment
+    ) -> tuple[dict[AgentId, Agent], dict[AgentId, Agent]]:
+        """The operator's agents, and the demo's."""
+        own = parsed.agents or self._agents(found_agents(environment))
+        demo = self._agents(demo_agents(taken=own))
+        _require_known_ids(parsed.keys, own | demo)
+        return own, demo
+
+    def _parse(self, text: str) -> Parsed:
+        if self._parsed is None or self._parsed.text != text:
             keys = checked(FileKeys, parse_toml(text))
             tools.require_valid_names(keys)
             agents = {
                 agent.id: tools.equipped(agent, self._runtimes.get(agent.runtime), keys)
                 for agent in self._agents(keys.agents).values()
             }
-            self._parsed = text, keys, agents
-        return self._parsed[1:]
+            _require_known_secret(["notify", "webhook_secret"], keys.notify.webhook_secret, keys)
+            parsed = Parsed(text, keys, agents)
+            if agents:  # Otherwise the ids depend on what is found for each caller.
+                self._on_offer(parsed, {})
+            self._parsed = parsed
+        return self._parsed
 
     def _agents(self, tables: Mapping[AgentId, JsonObject]) -> dict[AgentId, Agent]:
         return {agent: self._agent(agent, table) for agent, table in tables.items()}
@@ -153,13 +193,17 @@ def _require_known_ids(keys: FileKeys, agents: Mapping[AgentId, Agent]) -> None:
             ["default_agent"], f"there is no agent '{default}'. {suggest(default, agents)}"
         )
     for agent in agents.values():
-        for name in set(agent.secrets) - keys.secrets.keys():
-            message = f"there is no [secrets.{name}]. {suggest(name, keys.secrets)}"
-            raise problem(["agents", agent.id], message)
+        for name in agent.secrets:
+            _require_known_secret(["agents", agent.id], name, keys)
         others = agents.keys() - {agent.id}
         for target in set(agent.handoffs) - others:
             message = f"there is no other agent '{target}'. {suggest(target, others)}"
             raise problem(["agents", agent.id, "handoffs"], message)
+
+
+def _require_known_secret(key: Key, name: str | None, keys: FileKeys) -> None:
+    if name and name not in keys.secrets:
+        raise problem(key, f"there is no [secrets.{name}]. {suggest(name, keys.secrets)}")
 
 
 def _require_support(

@@ -29,10 +29,14 @@ def _news(day: Day) -> _DayNews:
 class Listener(Protocol):
     def push(self, frame: Frozen) -> None: ...
 
+    async def acknowledge(self) -> bool:
+        """Whether it may operate, and has taken all that was pushed to it."""
+
 
 class Feed:
-    def __init__(self, today: Today) -> None:
-        self._today = today
+    def __init__(self, today: Today, settings_edition: Callable[[], int]) -> None:
+        self._today, self._settings_edition = today, settings_edition
+        self._edition_told = settings_edition()
         self._told: _DayNews | None = None
         self.watchers: set[Listener] = set()
         self.followers: dict[ConversationId, set[Callable[[Appended], None]]] = {}
@@ -58,7 +62,7 @@ class Feed:
         if not self.watchers:
             return
         if not self._unsent:
-            asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._send_summaries)
+            asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._send_unsent)
         self._unsent[summary.id] = summary
 
     def deleted(self, conversations: Sequence[Conversation]) -> None:
@@ -80,9 +84,17 @@ class Feed:
         return conversation in self.followers or any(conversation == w for w, _ in self._waiters)
 
     def tick(self) -> None:
-        """Tell watchers if the day has turned or its cap was edited, which no record does."""
-        if self._told != _news(self._today.now()) and not self._unsent:
+        """Tell watchers if the day has turned or the settings were edited, which no record does."""
+        before, self._edition_told = self._edition_told, self._settings_edition()
+        if self._edition_told != before:
+            self._send_summaries(settings_changed=True)
+        elif self._told != _news(self._today.now()) and not self._unsent:
             self._send_summaries()
+
+    async def reaches_an_operator(self) -> bool:
+        """Whether a watcher who could act has all the news. One whose link has died has not."""
+        self._send_unsent()
+        return any(await asyncio.gather(*(one.acknowledge() for one in self.watchers)))
 
     def watch(self, watcher: Listener) -> None:
         self.tick()  # So that what watchers were last told is also what this one starts from.
@@ -110,12 +122,22 @@ class Feed:
             for deliver in followers:
                 deliver(frame)
 
-    def _send_summaries(self, deleted: tuple[ConversationId, ...] = ()) -> None:
+    def _send_unsent(self) -> None:
+        if self._unsent:
+            self._send_summaries()
+
+    def _send_summaries(
+        self, deleted: tuple[ConversationId, ...] = (), *, settings_changed: bool = False
+    ) -> None:
         day = self._today.now()
         self._told = _news(day)
         summaries = tuple(self._unsent.values())
         frame = Changed(
-            conversations=summaries, today_usd=day.cost, today_cap_usd=day.caps.usd, deleted=deleted
+            conversations=summaries,
+            today_usd=day.cost,
+            today_cap_usd=day.caps.usd,
+            deleted=deleted,
+            settings_changed=settings_changed,
         )
         self._unsent.clear()
         for watcher in self.watchers:

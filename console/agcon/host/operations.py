@@ -30,6 +30,7 @@ class Operations:
     def start(self, live: Live, command: Start) -> None:
         message = message_of(command.text)
         binding = self._roster.bind(command.agent, environment_of(live))
+        binding.settings.require_as_written(binding.agent.id)
         binding.require_ready(binding.agent.budget)
         created = ev.ConversationCreated(
             agent=binding.agent.id,
@@ -52,7 +53,6 @@ class Operations:
             if turn := self._executions.runs.turn(live.id):
                 turn.message_queued()
             return
-        reruns.require_none_before_message(live, self._roster)
         self._roster.ready(live)
         live.commit(message)
         self._executions.begin(live)
@@ -70,7 +70,7 @@ class Operations:
             why = "is running" if live.summary().state == "running" else "has finished its turn"
             raise ConflictError(f"Conversation {live.id} {why}, so there is nothing to resume.")
         for one in stuck:
-            self.require_resumable(one, force=force)
+            self.require_resumable(one, force=force, with_message=bool(note) and one is stuck[0])
         if note:
             stuck[0].commit(message_of(note))
         for one in stuck:
@@ -81,8 +81,8 @@ class Operations:
             else:
                 self._executions.go_on(one)
 
-    def require_resumable(self, live: Live, *, force: bool) -> None:
-        reruns.require_agreed(live, self._roster, force=force)
+    def require_resumable(self, live: Live, *, force: bool, with_message: bool) -> None:
+        reruns.require_agreed(live, self._roster, force=force, with_message=with_message)
         if live.state.execution and self._executions.handoffs.doubt_about_holder(live):
             return  # Going on will put that to the operator, in place of running anything.
         self._roster.ready(live)

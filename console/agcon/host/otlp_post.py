@@ -1,16 +1,11 @@
 """One request to an OTLP collector over HTTP."""
 
-import asyncio
-import concurrent.futures
-import contextlib
-import http.client
 import json
 import re
-import socket
-import threading
 from urllib.parse import unquote, urlsplit
 
 from agcon.config.schema import OtlpKeys
+from agcon.host.posting import post_to
 from agcon.model.base import Environment, JsonObject
 from agcon.model.errors import SettingsError
 from agcon.model.otlp_binary import as_protobuf
@@ -33,35 +28,11 @@ def headers_from(keys: OtlpKeys, environment: Environment) -> dict[str, str]:
 
 
 async def post(keys: OtlpKeys, headers: dict[str, str], request: JsonObject) -> int:
-    """Return the status, or raise `OSError`. No proxy or redirect gets to see the headers."""
-    url = urlsplit(keys.endpoint)
-    kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-    path = url.path.rstrip("/").removesuffix(PATH) + PATH + (f"?{url.query}" if url.query else "")
-    outcome: concurrent.futures.Future[int] = concurrent.futures.Future()
-    opened: list[http.client.HTTPConnection] = []
-
-    def exchange() -> None:
-        if not outcome.set_running_or_notify_cancel():
-            return
-        try:
-            if keys.protocol == "http/json":
-                media, body = "application/json", json.dumps(request).encode()
-            else:
-                media, body = "application/x-protobuf", as_protobuf(request)
-            with contextlib.closing(kind(url.netloc, timeout=keys.timeout_s)) as connection:
-                opened.append(connection)
-                connection.request("POST", path, body, headers | {"Content-Type": media})
-                outcome.set_result(connection.getresponse().status)
-        except Exception as error:
-            outcome.set_exception(error if isinstance(error, OSError) else OSError(repr(error)))
-
-    # Not the loop's executor: its threads are shared with runs, and are waited for at exit.
-    threading.Thread(target=exchange, name="otlp", daemon=True).start()
-    try:
-        async with asyncio.timeout(keys.timeout_s):
-            return await asyncio.wrap_future(outcome)
-    finally:
-        # A collector that trickles its reply would keep the thread for ever.
-        for connection in opened:
-            with contextlib.suppress(OSError, AttributeError):
-                connection.sock.shutdown(socket.SHUT_RDWR)
+    """Return the status, or raise `OSError`."""
+    url, as_json = urlsplit(keys.endpoint), keys.protocol == "http/json"
+    return await post_to(
+        url._replace(path=url.path.rstrip("/").removesuffix(PATH) + PATH),
+        headers | {"Content-Type": "application/json" if as_json else "application/x-protobuf"},
+        lambda: json.dumps(request).encode() if as_json else as_protobuf(request),
+        keys.timeout_s,
+    )

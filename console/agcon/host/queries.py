@@ -47,8 +47,9 @@ class Queries:
                 return await self._listing(query)
             case c.ListAgents():
                 agents = await surveys.listing(self._roster, caller.environment, query.patience_s)
+                file = self._roster.file
                 return results.Agents(
-                    agents=tuple(agents), settings_file=str(self._roster.file.path)
+                    agents=tuple(agents), settings_file=str(file.path), problem=file.problem()
                 )
             case c.Warm():
                 binding = self._roster.bind(query.agent, caller.environment)

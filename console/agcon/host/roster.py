@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agcon.config.settings import Settings, SettingsFile
+from agcon.config.last_good import LastGood
+from agcon.config.settings import Settings
 from agcon.home import Home
 from agcon.host.journal import Live
 from agcon.host.prices import Prices
@@ -107,7 +108,7 @@ class Roster:
         self.runtimes = Registry()
         self.keyring = keyring.Keyring()
         self.resolver = Resolver()
-        self.file = SettingsFile(home.settings, self.runtimes)
+        self.file = LastGood(home.settings, self.runtimes)
 
     def bind(
         self, agent: AgentId | None, environment: Environment, model: str | None = None
@@ -145,6 +146,8 @@ class Roster:
     def ready(self, live: Live, agent: AgentId | None = None, model: str | None = None) -> Binding:
         """Like `of`, but raise `SettingsError` unless work could start on it here and now."""
         binding = self.of(live, agent, model)
+        if root_of(binding.agent.id) != root_of(live.state.agent):
+            binding.settings.require_as_written(binding.agent.id)
         caps = binding.agent.budget
         for member in live.lineage():
             caps = caps.tightened_by(member.state.caps)

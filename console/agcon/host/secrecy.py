@@ -54,7 +54,7 @@ def _host_variables(roster: Roster) -> set[str]:
     keys = roster.file.keys()
     named = [host.token_env for host in keys.hosts.values()]
     named += [keys.otlp.headers_env] if keys.otlp else []
-    return {TOKEN_VARIABLE, *filter(None, named)}
+    return {TOKEN_VARIABLE, *filter(None, [*named, keys.notify.webhook_env])}
 
 
 class _Masking(logging.Formatter):

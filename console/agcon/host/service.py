@@ -20,10 +20,12 @@ from agcon.host.feed import Feed
 from agcon.host.imports import Imports
 from agcon.host.journal import Journal, Live
 from agcon.host.keeping import Keeper
+from agcon.host.notifier import Notifier
 from agcon.host.operations import Operations
 from agcon.host.queries import Queries
 from agcon.host.recovery import recover
 from agcon.host.roster import Roster
+from agcon.host.setup import Setup
 from agcon.host.spending import Accounts
 from agcon.host.today import Today
 from agcon.host.traces import Traces
@@ -36,6 +38,7 @@ from agcon.model.text import counted
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Welcome
 from agcon.protocol.results import HostStatus
+from agcon.runtimes.secrets import known
 from agcon.store.schema import FORMAT
 
 IDLE_CHECK_SECONDS = 0.5
@@ -45,10 +48,10 @@ class Service:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.welcome = Welcome(version=__version__, pid=os.getpid(), instance=new_entry_id())
-        today = Today(lambda: self._roster.file.keys().host)
-        self.feed = Feed(today)
-        self.journal = Journal(home.database, self._stored, today)
         self._roster = Roster(home)
+        today = Today(lambda: self._roster.file.keys().host)
+        self.feed = Feed(today, self._roster.file.edition)
+        self.journal = Journal(home.database, self._stored, today)
         workspaces = Workspaces(home, self._roster)
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
         operations = Operations(self._roster, executions, workspaces)
@@ -75,6 +78,8 @@ class Service:
         self.traces = Traces(home.database, self._roster)
         self.accounts = Accounts(home.database, self.journal, self._roster)
         self._collector = Collector(self._roster.file, self.journal, self.traces)
+        self._notifier = Notifier(self._roster.file, self.journal, self.feed)
+        self.setup = Setup(home, self._roster, self._notifier, self.feed)
         self.workspaces = workspaces
         self.clients = 0
         self.draining = False
@@ -84,8 +89,13 @@ class Service:
     def notice(self, environment: Environment) -> None:
         secrecy.notice(self._roster, environment)
 
+    def settings_problem(self) -> str | None:
+        problem = self._roster.file.problem()
+        return problem and known.mask().text(problem)
+
     async def recover(self) -> None:
         secrecy.mask_the_log()
+        await self._notifier.begin()
         await recover(self.journal, self._roster, self._executions)
         self.keeper.begin()
 
@@ -104,6 +114,8 @@ class Service:
             data_dir=str(self.home.data_dir),
             log_format=FORMAT,
             otlp_problem=self._collector.problem,
+            notify_problem=self._notifier.problem,
+            settings_problem=self.settings_problem(),
         )
 
     def require_open_for(self, change: c.Change) -> None:
@@ -135,6 +147,8 @@ class Service:
                 self.told_to_stop.set()
             if self.clients or runs:
                 self.used()
+            elif self._notifier.is_busy:
+                continue
             elif exits_when_idle and time.monotonic() - self._used_at > self._idle_seconds():
                 return
 
@@ -151,13 +165,14 @@ class Service:
         await asyncio.gather(self._roster.runtimes.close(), self._roster.resolver.close())
         await self.workspaces.close()
         await self.journal.flushed()
-        await self._collector.close()
+        await asyncio.gather(self._collector.close(), self._notifier.close())
         await self.traces.reader.close()
         await self.accounts.reader.close()
 
     def _stored(self, records: Sequence[Record], roots: Sequence[Summary]) -> None:
         self.feed.stored(records, roots)
         self._collector.stored(records, roots)
+        self._notifier.stored(roots)
 
     async def _let_go(self, live: Live) -> None:
         async with live.household.lock:

@@ -27,6 +27,7 @@ from agcon.protocol.folders import FindInFolder
 from agcon.protocol.heartbeat import Heeding
 from agcon.protocol.hosting import HostingCommand
 from agcon.protocol.rights import may_watch
+from agcon.protocol.setup import SetupCommand
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.tasks import TaskCommand
 from agcon.protocol.tokens import Token
@@ -38,6 +39,7 @@ BACKLOG_BYTES = 64 * 2**20
 MOST_REQUESTS = 256
 CATCH_UP_RECORDS = 500
 HELLO_SECONDS = 30
+ACKNOWLEDGE_SECONDS = 10
 
 _COMMAND: TypeAdapter[c.Command] = TypeAdapter(c.Command)
 
@@ -93,6 +95,15 @@ class Session:
     async def flush(self) -> None:
         await self._outbox.join()
 
+    async def acknowledge(self) -> bool:
+        if self._role == "operate":
+            with contextlib.suppress(ConnectionClosed, TimeoutError):
+                async with asyncio.timeout(ACKNOWLEDGE_SECONDS):
+                    await self.flush()
+                    await (await self._socket.ping())
+                    return True
+        return False
+
     async def hang_up(self, code: int, reason: str) -> None:
         await self._socket.hang_up(code, reason)
 
@@ -126,7 +137,8 @@ class Session:
         if hello and not hello.watch_only:
             self._role = self._pass.token.role if self._pass else "operate"
         terms = {"protocol": agreed or frames.PROTOCOL, "oldest_protocol": frames.OLDEST_PROTOCOL}
-        welcome = self._service.welcome.model_copy(update=terms | {"role": self._role})
+        standing = {"role": self._role, "settings_problem": self._service.settings_problem()}
+        welcome = self._service.welcome.model_copy(update=terms | standing)
         await self._socket.send(welcome.model_dump_json())
         return hello
 
@@ -180,6 +192,9 @@ class Session:
             return await service.tasks(command, caller)
         if isinstance(command, HostingCommand):
             return await self._premises.answer(command)
+        if isinstance(command, SetupCommand):
+            by_token = self._pass is not None
+            return await service.setup.answer(command, caller.environment, by_token=by_token)
         if isinstance(command, TraceQuery):
             live = await service.journal.load(command.conversation, caller)
             return await service.traces.answer(live, command)

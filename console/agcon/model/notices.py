@@ -17,6 +17,8 @@ MOST_HELD = 1_000
 MOST_NAMED = 3
 
 _OF_ITEMS: dict[ItemKind, NoticeKind] = {"failed": "failure", "budget": "budget"}
+_LOOK_ALIKES = {ord(mark): ord(mark) + 0xFEE0 for mark in "@<>*_~`[]&#|\\"}
+"""Full-width forms. Chat services share no way to escape, and none gives these a meaning."""
 _HEADLINES: dict[NoticeKind, tuple[str, str]] = {
     "need": ("Needs you", "{} need you"),
     "finish": ("Finished", "{} finished"),
@@ -29,7 +31,7 @@ class Notice(Frozen):
     kind: NoticeKind
     host: str
     conversation: ConversationId | None
-    """None if it is about the day's spend."""
+    """None if it is about the host: the day's spend, or the settings."""
     title: str
     text: str
     item: EntryId | None = None
@@ -54,6 +56,12 @@ class Bulletin(Frozen):
         titles = list(dict.fromkeys(notice.title for notice in self.notices))
         more = len(titles) - MOST_NAMED
         return "; ".join(titles[:MOST_NAMED]) + f" and {more} more" * (more > 0)
+
+    @property
+    def for_chat(self) -> str:
+        """One line that can mention nobody, format nothing, and bring no link to be fetched."""
+        text = f"agcon on {self.notices[0].host}: {self.headline}. {self.text}"
+        return text.translate(_LOOK_ALIKES).replace("://", "\uff1a//")
 
 
 @dataclass(frozen=True)

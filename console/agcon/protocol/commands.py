@@ -29,6 +29,7 @@ from agcon.protocol.keeping import (
     TakeBack,
     Upload,
 )
+from agcon.protocol.setup import SetupCommand
 from agcon.protocol.spending import SpendingQuery
 from agcon.protocol.tasks import TaskCommand
 from agcon.protocol.traces import TraceQuery
@@ -250,6 +251,7 @@ Command = Annotated[
     Change
     | KeepingCommand
     | HostingCommand
+    | SetupCommand
     | TaskCommand
     | Query
     | TraceQuery

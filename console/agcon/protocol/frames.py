@@ -65,6 +65,8 @@ class Welcome(Greeting):
     """Differs after a restart, when text that was only sent live may be gone."""
     role: Role = "operate"
     """What this connection may do."""
+    settings_problem: str | None = None
+    """Why the host goes by its last good settings, and not by its file."""
 
 
 class Fault(Frozen):
@@ -87,6 +89,7 @@ class Changed(Frozen):
     today_usd: Money
     today_cap_usd: Money | None = None
     deleted: tuple[ConversationId, ...] = ()
+    settings_changed: bool = False
 
 
 class Appended(Frozen):

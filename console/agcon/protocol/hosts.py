@@ -9,13 +9,13 @@ from agcon.model.tables import Table, checked
 from agcon.protocol.settings import client_settings
 
 
-class _Hosts(Table):
+class HostTables(Table):
     hosts: dict[HostName, RemoteKeys] = Field(default_factory=dict)
 
 
 def configured_hosts(home: Home) -> tuple[Remote, ...]:
     """Each `[hosts.NAME]`, in the file's order."""
-    tables = client_settings(home, _Hosts).hosts
+    tables = client_settings(home, HostTables).hosts
     return tuple(Remote(name=name, **dict(keys)) for name, keys in tables.items())
 
 

@@ -27,6 +27,8 @@ class Listing(Frozen):
 class Agents(Frozen):
     agents: tuple[AgentInfo, ...]
     settings_file: str
+    problem: str | None = None
+    """Why these are the agents of the last good settings, and not those of the file."""
 
 
 class Cursor(Frozen):
@@ -146,3 +148,7 @@ class HostStatus(Frozen):
     log_format: int
     otlp_problem: str | None = None
     """Why the configured collector did not get the latest spans."""
+    notify_problem: str | None = None
+    """Why a hook did not deliver the latest notice."""
+    settings_problem: str | None = None
+    """Why the host goes by its last good settings, and not by its file."""

@@ -18,6 +18,10 @@ class Registry:
             self._points.setdefault(point.name, set()).add(point)
         self._made: dict[str, Runtime] = {}
 
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._points)
+
     def get(self, name: str) -> Runtime:
         if name not in self._made:
             self._made[name] = self._make(name)

@@ -34,6 +34,7 @@ class Framed(Screen[None]):
         bind("R", "act('resume_all')", "resume all that are pending", name="resume_all"),
         bind("L", "act('away')", "what happened while you were away", name="away"),
         bind("H", "act('hosts')", "hosts", name="hosts"),
+        bind("S", "act('settings')", "settings: add and test agents and hosts", name="settings"),
         bind("A", "act('elsewhere')", "conversations that started elsewhere", name="elsewhere"),
         bind("T", "act('tasks')", "tasks on a server", name="tasks"),
         unbound("act('prune')", "delete old conversations", name="prune"),

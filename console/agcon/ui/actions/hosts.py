@@ -55,7 +55,7 @@ def _host(desk: Desk) -> Choice[Desk]:
     about = [_fact("Address", link.remote.url if link.remote else "this machine")]
     if link.welcome:
         about += [_fact("Version", link.welcome.version), _fact("You may", link.welcome.role)]
-    if problem := link.problem or desk.agents.problem:
+    if problem := link.problem or desk.settings_problem:
         about += plain(problem, "error")
     return Choice(desk, line(host_mark(link), right=((facts * link.is_live, "muted"),)), about)
 

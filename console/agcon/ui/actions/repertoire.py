@@ -13,6 +13,7 @@ from agcon.ui.actions import (
     keeping,
     reach,
     repairs,
+    settings,
     several,
     tasks,
     turns,
@@ -67,5 +68,6 @@ ACTS = {
     "elsewhere": Act(elsewhere.browse, opens=True),
     "tasks": Act(tasks.browse),
     "hosts": Act(hosts.browse, needs_host=False, opens=True),
+    "settings": Act(settings.browse, changes=True, needs_host=False),
     "away": Act(hosts.what_was_missed, needs_host=False, opens=True),
 }

@@ -34,9 +34,9 @@ class TopBar(Label):
             then = "It starts again when you act." if link.stopped else "Still trying…"
             stale = (f"Stale for {figures.age(link.stale_since)}. ", "urgent")
             pieces.append(words(stale, (f"{link.problem} {then}", ""), margin=_INDENT))
-        problems = dict.fromkeys(
-            [*filter(None, [desk.agents.problem]), *fleet.preferences.problems]
-        )
+        of_host = desk.settings_problem or ""
+        own = (one for one in fleet.preferences.problems if not of_host.startswith(one))
+        problems = filter(None, [of_host, *own])
         pieces += (words((text, "error"), margin=_INDENT) for text in [*problems][:MOST_PROBLEMS])
         self.show(*pieces, *_news(fleet))
 

@@ -82,6 +82,10 @@ class Desk:
     def roster(self) -> dict[AgentId, AgentInfo]:
         return {one.id: one for one in self.agents.value.agents} if self.agents.value else {}
 
+    @property
+    def settings_problem(self) -> str | None:
+        return self.agents.problem or (self.agents.value.problem if self.agents.value else None)
+
     def capabilities(self, agent: AgentId | None) -> Capabilities:
         known = self.roster.get(agent) if agent else None
         return known.capabilities if known else Capabilities()
@@ -193,6 +197,8 @@ class Desk:
         match frame:
             case frames.Changed():
                 self.listing.receive(frame)
+                if frame.settings_changed:
+                    self.agents.hurry()
             case frames.Appended():
                 if self.opened and frame.conversation == self.opened.id:
                     self.opened.reading.receive(frame)
