@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 
 from agcon.cli.parser import Unnamed
+from agcon.cli.table import Column, print_table
 from agcon.home import Home
 from agcon.model.errors import SettingsError, UsageError
 from agcon.model.loading import loading
@@ -31,7 +32,8 @@ def keys(args: Namespace) -> int:
     if args.json:
         print_json([row._asdict() for row in rows])
     else:
-        print("\n".join(f"{row.name:<28}{' '.join(row.keys):<20}{row.does}" for row in rows))
+        cells = ((row.name, " ".join(row.keys), row.does) for row in rows)
+        print_table(("NAME", "KEYS", Column("DOES", "advice")), cells, "")
     return 0
 
 

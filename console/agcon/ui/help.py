@@ -7,7 +7,7 @@ from agcon.ui.actions.choices import OFFERS
 from agcon.ui.framed import Framed
 from agcon.ui.paint.pieces import BLANK, Hint, Piece, line, plain, words
 from agcon.ui.places import DETACH, PLACES
-from agcon.ui.state.keymap import Keymap
+from agcon.ui.state.keymap import Keymap, spelt
 from agcon.ui.writing.commands import COMMANDS
 
 _LISTS = {
@@ -47,7 +47,7 @@ def pieces(keymap: Keymap, screen: Framed) -> list[Piece]:
 def rebindable(keymap: Keymap) -> list[Rebindable]:
     does = {name: label for label, names in _LISTS.items() for name in names} | _answer_labels()
     return [
-        Rebindable(name, keymap.keys_of(one), one.description or does.get(name, ""))
+        Rebindable(name, [*map(spelt, keymap.keys_of(one))], one.description or does.get(name, ""))
         for name, one in sorted(keymap.usual.items(), key=lambda pair: ("." in pair[0], pair[0]))
     ]
 

@@ -77,8 +77,11 @@ async def _dossier(context: Context, item: Item) -> list[Piece]:
 
 async def _confirm(context: Context, item: Item, offer: Offer) -> None:
     about = [*plain(_WARNINGS[offer.action], "warning"), BLANK, *await _dossier(context, item)]
-    if await context.ask(Confirmation(f"{offer.label.capitalize()}?", about, offer.label)):
-        await context.settle(item, Decision(action=offer.action))
+    if not await context.ask(Confirmation(f"{offer.label.capitalize()}?", about, offer.label)):
+        return
+    forced = await turns.agrees_to_force(context, item.conversation, offer.action)
+    if forced is not None:
+        await context.settle(item, Decision(action=offer.action, force=forced))
         context.desk.evidence.hurry()
 
 

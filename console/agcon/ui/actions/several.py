@@ -112,7 +112,8 @@ async def _carry_out(situation: Situation, host: str, command: c.Returns[Summary
 
 def _resumes_unasked(root: Summary) -> bool:
     has_ended = root.state in ("failed", "cancelled") and not root.followed
-    return root.resumes_unasked or (has_ended and not any(one.is_decision for one in root.inbox))
+    is_blocked = any(one.is_decision or one.reruns for one in root.inbox)
+    return root.resumes_unasked or (has_ended and not is_blocked)
 
 
 def _count(roots: Sequence[Summary]) -> str:

@@ -70,19 +70,24 @@ class Keymap:
                     yield from ((mine.id or "", key, other) for key in sorted(shared))
 
 
+def spelt(key: str) -> str:
+    """As it is written in the settings."""
+    return key if key in _NAMED or "+" in key else format_key(key)
+
+
 def in_words(key: str) -> str:
     if key.startswith("ctrl+") and "+" not in key[5:]:
         return f"^{in_words(key[5:])}"
-    return "esc" if key == "escape" else key if key in _NAMED or "+" in key else format_key(key)
+    return "esc" if key == "escape" else spelt(key)
 
 
 def key_named(words: str) -> str:
     """The reverse of `in_words`, which also takes the other usual spellings."""
     if len(words) == 1:
         return _character_to_key(words)
-    spelt = f"ctrl+{words[1:]}" if words.startswith("^") else words
+    whole = f"ctrl+{words[1:]}" if words.startswith("^") else words
     *modifiers, last = (
-        _SPELLINGS.get(part, part) for part in re.split(r"[+-](?=.)", spelt.strip().lower())
+        _SPELLINGS.get(part, part) for part in re.split(r"[+-](?=.)", whole.strip().lower())
     )
     last = _character_to_key(last) if len(last) == 1 else last
     if not set(modifiers) <= set(_MODIFIERS) or not (last in _NAMED or key_to_character(last)):
