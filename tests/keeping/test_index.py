@@ -11,7 +11,7 @@ from agcon.model import events as ev
 from agcon.model.base import new_conversation_id
 from agcon.model.values import ToolCall
 from agcon.store import ledger, log, schema, snapshots
-from agcon.store.search import finding, index
+from agcon.store.search import finding, index, shards
 from agcon.store.search.matching import searchable
 from tests.model.stories import Story, quickly
 
@@ -44,13 +44,21 @@ class Shelf:
     def matches(self, *question):
         return [found.line.match for found in self.find(*question)]
 
+    def blocks(self):
+        """The bytes of each trigram table."""
+        return [
+            b"".join(row[0] for row in self.index.execute(f"SELECT block FROM trigrams_{n}_data"))
+            for n in shards.upto(index.cursor(self.index))
+        ]
+
     def close(self):
         self.index.close()
         self.log.close()
 
 
 @pytest.fixture
-def shelf(tmp_path):
+def shelf(tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_BITS", 4)
     with contextlib.closing(Shelf(tmp_path)) as made:
         yield made
 
@@ -196,6 +204,23 @@ def test_a_forgotten_conversation_leaves_no_trigram(shelf):
 
     index.forget(shelf.index, [gone])
 
-    blocks = b"".join(block for (block,) in shelf.index.execute("SELECT block FROM trigrams_data"))
-    assert "字語".encode() not in blocks
+    assert "字語".encode() not in b"".join(shelf.blocks())
     assert (shelf.find("漢字語"), shelf.matches("kept", kept)) == ([], ["kept"])
+
+
+def test_forgetting_rewrites_only_the_stretches_that_ever_held_the_text(shelf):
+    shelf.store(saying(*["earlier"] * 20), one_by_one=True)
+    story = saying("hello")
+    for title in ("漢字語", "Last"):
+        for _ in range(40):
+            story.add(ev.ArchivedSet(archived=False))
+        story.add(ev.Renamed(title=title))
+    gone = shelf.store(story, one_by_one=True)
+    before = shelf.blocks()
+
+    index.forget(shelf.index, [gone])
+
+    assert "字語".encode() in b"".join(before)
+    assert "字語".encode() not in b"".join(shelf.blocks())
+    assert shelf.blocks()[0] == before[0]
+    assert len(shelf.find("earlier")) == len(shelf.find("ea")) == 20

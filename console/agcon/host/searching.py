@@ -42,10 +42,13 @@ class Searcher:
         question = finding.Question(
             command.text, command.conversation, command.position, command.forward, command.limit + 1
         )
+        clock, patience = asyncio.get_running_loop().time, command.patience_s
+        began = clock()
         while True:
             try:
-                while await self._advance() < head:
-                    pass
+                while (reached := await self._advance()) < head:
+                    if patience is not None and clock() - began >= patience:
+                        return Hits(hits=(), more=True, indexed=reached / head)
                 found = await self._run(finding.find, question)
             except _DiscardedError:
                 continue

@@ -38,6 +38,8 @@ class Hit(Frozen):
 class Hits(Frozen):
     hits: tuple[Hit, ...]
     more: bool
+    indexed: float | None = None
+    """If `patience_s` ran out, the share of the log that is indexed. Nothing was searched yet."""
 
 
 class Search(Frozen, Returns[Hits]):
@@ -50,6 +52,8 @@ class Search(Frozen, Returns[Hits]):
     """Only entries before it, or after it if `forward`."""
     forward: bool = False
     limit: int = Field(default=50, gt=0, le=1_000)
+    patience_s: float | None = Field(default=None, ge=0)
+    """How long to wait for the index to catch up, before saying how far it is. Then ask again."""
 
 
 class Rename(About, Returns[Summary]):

@@ -1,15 +1,16 @@
 """Answering a search. The index names candidates, and their own text decides."""
 
 import contextlib
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from agcon.model import events as ev
 from agcon.model.base import ConversationId, EntryId
 from agcon.store.schema import record_from
-from agcon.store.search.index import PIECE_BITS, tag
+from agcon.store.search import index, shards
 from agcon.store.search.matching import AFTER_CHARACTERS, Line, line_with, searchable
+from agcon.store.search.shards import PIECE_BITS
 
 KEY_CHARACTERS = 32
 """So much of a query is looked up. Pieces overlap by more, even as it may have been written."""
@@ -63,8 +64,8 @@ def _lines(
     db: Connection, wanted: str, question: Question
 ) -> Generator[tuple[_Piece, Line], None, None]:
     key, last = wanted[:KEY_CHARACTERS], None
-    with contextlib.closing(db.execute(*_candidates(db, key, question))) as rows:
-        for piece in map(_Piece._make, rows):
+    with contextlib.closing(_candidates(db, key, question)) as pieces:
+        for piece in pieces:
             if piece.id >> PIECE_BITS == last or key not in searchable(piece.text):
                 continue
             if line := line_with(_continued(db, piece, len(wanted)), wanted):
@@ -72,7 +73,7 @@ def _lines(
                 yield piece, line
 
 
-def _candidates(db: Connection, key: str, question: Question) -> tuple[str, dict[str, object]]:
+def _candidates(db: Connection, key: str, question: Question) -> Generator[_Piece, None, None]:
     low, high = 0, _LAST_POSITION
     if question.position is not None:
         place = min(max(question.position, 0), _LAST_POSITION)
@@ -81,30 +82,43 @@ def _candidates(db: Connection, key: str, question: Question) -> tuple[str, dict
         "low": low << PIECE_BITS,
         "high": high << PIECE_BITS,
         "of": question.conversation,
+        "phrase": shards.phrase(key, question.conversation),
     }
-    source, order = "pieces", "id"
-    conditions = ["conversation = :of"] if question.conversation else []
-    if len(key) >= 3:
-        source = "trigrams CROSS JOIN pieces ON id = trigrams.rowid"
-        order, values["phrase"] = "trigrams.rowid", '"' + key.replace('"', '""') + '"'
-        if question.conversation:
-            values["phrase"] = f'{values["phrase"]} "{tag(question.conversation)}"'
-        conditions.append("trigrams MATCH :phrase")
-    elif (few := _rare(db, key)) is not None:
-        conditions.append(f"id IN ({', '.join(map(str, few))})")
-    query = f"""
-        SELECT id, conversation, part, pieces.text FROM {source}
-        WHERE {" AND ".join([*conditions, f"{order} >= :low AND {order} < :high"])}
-        ORDER BY {order} {"ASC" if question.forward else "DESC"}
-    """
-    return query, values
+    own = "AND conversation = :of" if question.conversation else ""
+    for source, order in _sources(db, key, question):
+        query = f"""
+            SELECT id, conversation, part, pieces.text FROM {source} {own}
+            AND {order} >= :low AND {order} < :high
+            ORDER BY {order} {"ASC" if question.forward else "DESC"}
+        """
+        with contextlib.closing(db.execute(query, values)) as rows:
+            yield from map(_Piece._make, rows)
 
 
-def _rare(db: Connection, key: str) -> set[int] | None:
+def _sources(db: Connection, key: str, question: Question) -> list[tuple[str, str]]:
+    """Where to look, in turn: each a FROM and WHERE clause, with the column that orders it."""
+    conversation = question.conversation
+    within = shards.of(db, conversation) if conversation else shards.upto(index.cursor(db))
+    if len(key) < 3:
+        few = _rare(db, key, within)
+        among = "true" if few is None else f"id IN ({', '.join(map(str, few))})"
+        return [(f"pieces WHERE {among}", "id")]
+    tables = [f"trigrams_{shard}" for shard in (within if question.forward else within[::-1])]
+    return [
+        (f"{one} CROSS JOIN pieces ON id = {one}.rowid WHERE {one} MATCH :phrase", f"{one}.rowid")
+        for one in tables
+    ]
+
+
+def _rare(db: Connection, key: str, within: Sequence[int]) -> set[int] | None:
     """The pieces with a trigram that begins so. None if reading in order finds them sooner."""
-    query = "SELECT doc FROM occurrences WHERE term >= ? AND term <= ? LIMIT ?"
-    rows = db.execute(query, [key, key + "\U0010ffff" * 2, RARE_OCCURRENCES]).fetchall()
-    return {piece for (piece,) in rows} if len(rows) < RARE_OCCURRENCES else None
+    rows: list[tuple[int]] = []
+    for shard in within:
+        query = f"SELECT doc FROM occurrences_{shard} WHERE term >= ? AND term <= ? LIMIT ?"
+        rows += db.execute(query, [key, key + "\U0010ffff" * 2, RARE_OCCURRENCES - len(rows)])
+        if len(rows) == RARE_OCCURRENCES:
+            return None
+    return {piece for (piece,) in rows}
 
 
 def _continued(db: Connection, piece: _Piece, length: int) -> str:

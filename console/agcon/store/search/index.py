@@ -8,8 +8,7 @@ one piece. A piece's id begins with its entry's position, which makes id order t
 import contextlib
 import sqlite3
 import unicodedata
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
@@ -19,19 +18,17 @@ from agcon.model.base import ConversationId
 from agcon.store import log as event_log
 from agcon.store.pages import scrub
 from agcon.store.schema import record_from
-from agcon.store.search.matching import searchable
+from agcon.store.search import shards
+from agcon.store.search.shards import PIECE_BITS
 from agcon.store.search.texts import KINDS, Part, text_of
 
-VERSION = f"1/{unicodedata.unidata_version}"
+VERSION = f"2/{unicodedata.unidata_version}"
 """Change it along with the tables or with what is indexed, and the index is built again."""
-PIECE_BITS = 20
 PIECE_CHARACTERS = 4_000
 LEAD_CHARACTERS = 160
 BATCH_RECORDS = 2_000
 BATCH_CHARACTERS = 1_000_000
 
-_PADDING = "\x01\x01"
-"""So that a trigram begins at every character. No searchable text has control characters."""
 _TABLES = f"""
 BEGIN;
 CREATE TABLE progress (version TEXT NOT NULL, seq INTEGER NOT NULL, at REAL);
@@ -42,10 +39,9 @@ CREATE TABLE pieces (
 );
 CREATE INDEX in_order ON pieces (conversation, id);
 CREATE INDEX titles ON pieces (conversation) WHERE part = 'title';
-CREATE VIRTUAL TABLE trigrams USING fts5 (
-    text, tag, content = '', columnsize = 0, tokenize = 'trigram case_sensitive 1'
-);
-CREATE VIRTUAL TABLE occurrences USING fts5vocab (trigrams, instance);
+CREATE TABLE tenants (
+    conversation TEXT, shard INTEGER, PRIMARY KEY (conversation, shard)
+) WITHOUT ROWID;
 COMMIT;
 """
 _OF_ENTRY = f"id BETWEEN :first AND :first + {2**PIECE_BITS - 1}"
@@ -98,6 +94,7 @@ def advance(db: Connection, log: Connection) -> int:
             if (room := room - len(text)) < 0:
                 upto = seq
                 break
+        shards.extend(db, after, upto)
         batch.write()
         row = log.execute("SELECT at FROM events WHERE seq = ?", [upto]).fetchone()
         db.execute("UPDATE progress SET seq = ?, at = ?", [upto, row and row[0]])
@@ -106,18 +103,10 @@ def advance(db: Connection, log: Connection) -> int:
 
 def forget(db: Connection, conversations: Sequence[ConversationId]) -> None:
     with db:
-        before = db.total_changes
         for conversation in conversations:
             _remove(db, "conversation = :of", {"of": conversation})
-        if db.total_changes != before:  # Until it merges, FTS5 only marks a row as deleted.
-            db.execute("INSERT INTO trigrams (trigrams) VALUES ('optimize')")
+        shards.merge(db, conversations)
     scrub(db)
-
-
-def tag(conversation: str) -> str:
-    """One trigram that stands for a conversation. Control characters keep it apart from text."""
-    number = zlib.crc32(conversation.encode())
-    return "\x02" + chr(0x20000 + (number >> 16)) + chr(0x20000 + (number & 0xFFFF))
 
 
 @dataclass
@@ -156,7 +145,7 @@ class _Batch:
             self._additions[position, part] = _Addition(record.conversation, offset, [text], stop)
 
     def write(self) -> None:
-        rows: list[tuple[int, str, str, int, int, str]] = []
+        rows: list[tuple[int, ConversationId, str, int, int, str]] = []
         free: dict[int, int] = {}
         for (position, part), addition in sorted(self._additions.items()):
             text, offset, lead = "".join(addition.chunks), addition.offset, ""
@@ -173,8 +162,7 @@ class _Batch:
                 rows.append((number, addition.conversation, part, len(lead), stop, lead + own))
                 lead, free[position] = (lead + own)[-LEAD_CHARACTERS:], number + 1
         self._db.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?)", rows)
-        query = "INSERT INTO trigrams (rowid, text, tag) VALUES (?, ?, ?)"
-        self._db.executemany(query, _indexed((row[0], row[1], row[5]) for row in rows))
+        shards.add(self._db, ((row[0], row[1], row[5]) for row in rows))
 
     def _position(self, record: ev.Record) -> int | None:
         event = record.event
@@ -208,14 +196,9 @@ class _Batch:
 
 
 def _remove(db: Connection, condition: str, values: Mapping[str, object]) -> None:
-    rows = db.execute(f"SELECT id, conversation, text FROM pieces WHERE {condition}", values)
-    query = "INSERT INTO trigrams (trigrams, rowid, text, tag) VALUES ('delete', ?, ?, ?)"
-    db.executemany(query, _indexed(rows))
+    query = f"SELECT id, conversation, text FROM pieces WHERE {condition}"
+    shards.remove(db, db.execute(query, values))
     db.execute(f"DELETE FROM pieces WHERE {condition}", values)
-
-
-def _indexed(pieces: Iterable[tuple[int, str, str]]) -> Iterable[tuple[int, str, str]]:
-    return ((piece, searchable(text) + _PADDING, tag(of)) for piece, of, text in pieces)
 
 
 def _opened(path: Path) -> Connection:
