@@ -1,5 +1,6 @@
 """Conversations to keep, and a look at what a home still holds."""
 
+import contextlib
 import json
 
 from tests.support.model_server import Gate, Reply, shell
@@ -31,8 +32,12 @@ def spilled_call(agcon, conversation):
 
 
 def files_with(home, word):
-    files = (path for path in home.data_dir.rglob("*") if path.is_file())
-    return sorted(path.name for path in files if word.encode() in path.read_bytes())
+    found = []
+    for path in home.data_dir.rglob("*"):
+        with contextlib.suppress(FileNotFoundError):  # SQLite's side files come and go.
+            if path.is_file() and word.encode() in path.read_bytes():
+                found.append(path.name)
+    return sorted(found)
 
 
 def exported(agcon, conversation):

@@ -1,6 +1,8 @@
+import asyncio
 import contextlib
 import sqlite3
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -10,17 +12,26 @@ from agcon.model.base import new_conversation_id
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Appended, Changed
 from agcon.store import graves, log, schema, snapshots, sums
-from tests.keeping.scenes import files_with, said, spilled_call, spilling
+from tests.keeping.scenes import exported, files_with, said, saved, spilled_call, spilling
 from tests.support.model_server import Reply, call, shell
 from tests.support.rig import AGCON, CALL_USD
-from tests.support.waiting import until
+from tests.support.waiting import eventually, until
 
 shared = pytest.mark.shared_host
 
 
-def copies(agcon):
+def copies(agcon, word):
+    """The first word of each copied file that holds this one."""
     with contextlib.closing(sqlite3.connect(agcon.home.data_dir / "snapshots.sqlite")) as db:
-        return db.execute("SELECT count(*) FROM contents").fetchone()[0]
+        texts = [zlib.decompress(row[0]) for row in db.execute("SELECT deflated FROM contents")]
+    return {text.split()[0].decode() for text in texts if word.encode() in text}
+
+
+def edited(agcon, text):
+    agcon.model.script(Reply(call("write_file", path="note", content=text)), Reply("Ok."))
+    conversation = agcon("run", "edit")["id"]
+    assert f"+{text}" in agcon.cli("diff", conversation).out  # Which waits for the last scan.
+    return conversation
 
 
 async def private(agcon, prompt):
@@ -40,7 +51,7 @@ async def test_no_file_of_the_home_holds_a_deleted_conversations_text(agcon, mod
     )
     done = await private(agcon, word)
     assert agcon("search", word)
-    assert len(files_with(agcon.home, word)) >= 5
+    until(lambda: len(files_with(agcon.home, word)) >= 5)
     child = done.children[0].id
     assert done.id in agcon.error("delete", child, "--yes", status=5)
     assert "Add --yes" in agcon.error("delete", done.id, status=2)
@@ -58,18 +69,53 @@ def test_a_users_folder_stays_and_only_copies_that_nobody_needs_go(agcon, model,
     agcon.configure(a={"approval": "auto"})
     note = agcon.workspace / "note"
     note.write_text(f"first {word}")
-    conversations = []
-    for text in ("second", "third"):
-        model.script(Reply(call("write_file", path="note", content=f"{text} {word}")), Reply("Ok."))
-        conversations.append(agcon("run", "edit")["id"])
-    before = copies(agcon)
+    conversations = [edited(agcon, f"{text} {word}") for text in ("second", "third")]
+    assert copies(agcon, word) == {"first", "second", "third"}
 
     agcon("delete", conversations[0], "--yes")
-    assert copies(agcon) == before - 1
+    assert copies(agcon, word) == {"second", "third"}
     assert f"-second {word}" in agcon.cli("diff", conversations[1]).out
 
     agcon("delete", conversations[1], "--yes")
-    assert (copies(agcon), note.read_text()) == (before - 3, f"third {word}")
+    assert (copies(agcon, word), note.read_text()) == (set(), f"third {word}")
+
+
+@shared
+def test_a_turns_diff_lasts_until_its_last_fork_goes_whatever_becomes_of_imports(agcon, word):
+    agcon.configure(a={"approval": "auto"})
+    (agcon.workspace / "note").write_text(f"first {word}")
+    source = edited(agcon, f"second {word}")
+    fork, diff = agcon("fork", source)["id"], agcon.cli("diff", source).out
+
+    agcon("delete", agcon("import", saved(agcon, exported(agcon, source)))["id"], "--yes")
+    assert agcon.cli("diff", source).out == diff
+
+    agcon("import", saved(agcon, exported(agcon, source)))
+    agcon("delete", source, "--yes")
+    assert agcon.cli("diff", fork).out == diff
+
+    agcon("delete", fork, "--yes")
+    assert copies(agcon, word) == set()
+
+
+@shared
+async def test_commits_go_on_while_a_deletion_waits_for_a_backup_to_finish_reading(agcon, word):
+    doomed, other = said(agcon, word), said(agcon, "other")
+
+    def is_nearly_swept():
+        with contextlib.closing(schema.connect(agcon.home.database)) as db:
+            return not db.execute("SELECT 1 FROM prompts WHERE text = ?", [word]).fetchone()
+
+    async with await agcon.connect() as client:
+        with contextlib.closing(sqlite3.connect(agcon.home.database)) as backup:
+            backup.execute("BEGIN")
+            backup.execute("SELECT * FROM meta").fetchall()
+            deletion = asyncio.create_task(client.call(c.Delete(conversation=doomed)))
+            await eventually(is_nearly_swept)
+            await client.call(c.Rename(conversation=other, title="Meanwhile"))
+        await deletion
+
+    assert files_with(agcon.home, word) == []
 
 
 @shared
@@ -148,7 +194,7 @@ def test_the_next_host_ends_a_deletion_and_neither_spend_nor_seq_goes_back(agcon
         graves.bury(db, list(snapshots.family_of(db, done["id"]).values()))
         graves.dig(db, [half])  # And an import that never ended.
         first = log.records(db, done["id"])[0]
-        arrived = first.model_copy(update={"conversation": half, "seq": done["cursor"] + 1})
+        arrived = first.model_copy(update={"conversation": half, "seq": log.head(db) + 1})
         log.append(db, log.Batch(imported=[arrived]))
         with db:  # As after an upgrade, every cache has to be rebuilt.
             db.execute("DELETE FROM meta WHERE key IN ('fold', 'ledger')")
@@ -160,7 +206,8 @@ def test_the_next_host_ends_a_deletion_and_neither_spend_nor_seq_goes_back(agcon
     assert (row["label"], row["cost_usd"]) == ("(deleted)", CALL_USD)
     with contextlib.closing(schema.connect(agcon.home.database)) as db:
         assert log.head(db) == arrived.seq
-        assert [float(day.cost) for day in sums.day_book(db, 0).quarters.values()] == [CALL_USD]
+        quarters = sums.day_book(db, 0).quarters.values()
+        assert float(sum(quarter.cost for quarter in quarters)) == CALL_USD
 
 
 def is_swept(agcon):

@@ -14,6 +14,7 @@ from agcon.store import schema, snapshots
 from tests.keeping.scenes import exported, files_with, held, said, saved, spilled_call, spilling
 from tests.model.stories import Story
 from tests.support.model_server import Reply, call, shell
+from tests.support.waiting import until
 
 shared = pytest.mark.shared_host
 
@@ -73,6 +74,8 @@ def test_beside_its_original_an_import_is_a_copy_and_a_retry_is_harmless(agcon):
     assert first == again != source
     agcon("delete", first, "--yes")
     assert agcon("import", path)["id"] not in (first, source)
+    agcon("rename", source, "Later")
+    assert agcon("import", saved(agcon, exported(agcon, source)))["title"] == "Later"
 
 
 @shared
@@ -98,7 +101,8 @@ def test_an_import_runs_nothing_and_trusts_no_path_or_grant(agcon, model, word):
 
 @shared
 def test_a_turn_that_was_streaming_is_exported_as_far_as_it_got(agcon):
-    running, gate = held(agcon, "go", "So far")
+    running, gate = held(agcon, "go", "So far. ")
+    until(lambda: agcon.events(running, "text_started"))
     lines = exported(agcon, running)
     gate.set()
 

@@ -162,5 +162,5 @@ def test_the_digest_says_what_finished_failed_changed_and_was_spent(agcon, model
     assert digest["usage"]["cost_usd"] == good["usage"]["cost_usd"] == done["usage"]["cost_usd"]
     assert agcon("digest", "--after", digest["cursor"])["conversations"] == []
     assert "changed new.txt" in agcon.cli("digest", "--since", "1h").out
-    assert agcon.cli("digest", "--since", "2999-01-01").out == "Nothing happened in that time.\n"
+    assert agcon("digest", "--since", "2999-01-01")["conversations"] == []
     assert "such as 8h" in agcon.error("digest", "--since", "8", status=2)

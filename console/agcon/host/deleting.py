@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 from agcon.home import Home
@@ -15,9 +15,11 @@ from agcon.host.workspace.indexes import Indexes
 from agcon.model.base import ConversationId
 from agcon.model.errors import ConflictError, NotFoundError, StoreError
 from agcon.protocol.keeping import Delete, Doomed, Prune, Removal
-from agcon.store import graves, snapshots
+from agcon.store import graves, pages, snapshots
+from agcon.store.schema import LOCK_WAIT_SECONDS
 
 BURIED_AT_ONCE = 200
+CUT_MILLISECONDS, CUT_PAUSE_SECONDS = 100, 0.4
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +42,7 @@ class Deleter:
             if not command.dry_run:
                 await self._bury([live])
         if not command.dry_run:
-            await self.sweep()
+            await self.sweep(live.household.members)
         return Removal(conversations=(_doomed(live),), dry_run=command.dry_run)
 
     async def prune(self, command: Prune) -> Removal:
@@ -56,27 +58,36 @@ class Deleter:
         if command.dry_run:
             return Removal(conversations=tuple(doomed), dry_run=True)
         gone: list[Doomed] = []
+        buried: set[ConversationId] = set()
         for start in range(0, len(doomed), BURIED_AT_ONCE):
             loaded = [await self._if_there(one.id) for one in doomed[start:][:BURIED_AT_ONCE]]
             still = [live for live in loaded if live and _is_prunable(live, before, command)]
             await self._bury(still)
             gone += map(_doomed, still)
-        await self.sweep()
+            buried.update(member for live in still for member in live.household.members)
+        await self.sweep(buried)
         return Removal(conversations=tuple(gone), dry_run=False)
 
-    async def sweep(self) -> None:
-        """Every step can be repeated, so after a crash the next host just sweeps again."""
+    async def sweep(self, asked: Container[ConversationId] = ()) -> None:
+        """Every step can be repeated, so after a crash the next host just sweeps again.
+
+        A file that will not go holds up nothing else, and is an error only to whoever `asked`.
+        """
         async with self._sweeping:
             if not (due := sorted(self._journal.departing)):
                 return
             try:
-                await self._sweep(due)
+                stuck = await self._sweep(due)
             except (StoreError, OSError) as error:
-                raise StoreError(
-                    f"It is deleted, but some of its text is still on disk. {error} "
-                    "The next deletion, or the host's next start, tries again."
-                ) from error
-            self._journal.departing.difference_update(due)
+                raise _unfinished(str(error)) from error
+            self._journal.departing.difference_update(one for one in due if one not in stuck)
+        for conversation, failure in stuck.items():
+            words = f"Cannot remove {failure.filename}: {failure.strerror}."
+            if conversation in asked:
+                raise _unfinished(words)
+            log.warning(
+                "Conversation %s is deleted, but not all its files. %s", conversation, words
+            )
 
     async def sweep_unasked(self) -> None:
         try:
@@ -88,7 +99,7 @@ class Deleter:
         await self._journal.bury([root.household for root in roots])
         self._feed.deleted([member.state for root in roots for member in root.descendants()])
 
-    async def _sweep(self, due: list[ConversationId]) -> None:
+    async def _sweep(self, due: list[ConversationId]) -> dict[ConversationId, OSError]:
         journal = self._journal
         await journal.flushed()  # A fork that was made just in time has to be seen.
         unfinished = await journal.reader.run(graves.unfinished)
@@ -108,19 +119,38 @@ class Deleter:
         left = await asyncio.to_thread(
             leftovers.remove, self._home, [one.conversation for one in ours], in_use
         )
+        executions = [execution for one in ours for execution in one.executions]
         await self._indexes.forget(
-            [execution for one in ours for execution in one.executions],
+            await journal.reader.run(graves.unshared, executions),
             [Path(one.workspace) for one in ours if one.workspace],
             left.removed,
         )
         await journal.writer.run(graves.scrub, due)
-        await journal.writer.run(graves.close, [one.conversation for one in ours], left.heirlooms)
+        await self._cut_wal()
+        done = [one.conversation for one in ours if one.conversation not in left.stuck]
+        await journal.writer.run(graves.close, done, left.heirlooms)
+        return left.stuck
+
+    async def _cut_wal(self) -> None:
+        """In short tries, so that commits go on while a backup or the like reads the log."""
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while not await self._journal.writer.run(pages.cut_wal, CUT_MILLISECONDS):
+            if time.monotonic() > deadline:
+                raise StoreError(f"Another program is reading {self._home.database}.")
+            await asyncio.sleep(CUT_PAUSE_SECONDS)
 
     async def _if_there(self, conversation: ConversationId) -> Live | None:
         try:
             return await self._journal.load(conversation)
         except NotFoundError:
             return None
+
+
+def _unfinished(reason: str) -> StoreError:
+    return StoreError(
+        f"It is deleted, but some of its text is still on disk. {reason} "
+        "The next deletion, or the host's next start, tries again."
+    )
 
 
 def _is_prunable(live: Live, before: float, command: Prune) -> bool:

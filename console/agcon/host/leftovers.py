@@ -4,8 +4,9 @@ Only the two folders that agcon made for a conversation are touched. They are fo
 never by a stored path, and no link is followed.
 """
 
+import contextlib
 import stat
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,9 @@ class Left(NamedTuple):
     heirlooms: set[ConversationId]
     """Those of which some file stays."""
     removed: list[Path]
-    """The folders that are gone, and those in a folder that stays."""
+    """The folders that nobody uses any more, and such ones in a folder that stays."""
+    stuck: dict[ConversationId, OSError]
+    """The first thing that could not be removed, such as a file that a container made as root."""
 
 
 def remove(home: Home, conversations: Iterable[ConversationId], in_use: Iterable[str]) -> Left:
@@ -25,33 +28,38 @@ def remove(home: Home, conversations: Iterable[ConversationId], in_use: Iterable
     home = Home(home.config_dir, home.data_dir.resolve())
     kept = set(map(Path, in_use))
     above = {folder for path in kept for folder in path.parents}
-    left = Left(set(), [])
-
-    def clear(path: Path) -> None:
-        if path in kept:
-            return
-        try:
-            is_folder = stat.S_ISDIR(path.lstat().st_mode)
-        except FileNotFoundError:
-            return
-        if not is_folder:
-            path.unlink()
-            return
-        path.chmod(0o700)  # Some build tools leave folders read-only.
-        for inner in list(path.iterdir()):
-            clear(inner)
-        if path not in above:
-            path.rmdir()
-
+    left = Left(set(), [], {})
     for conversation in conversations:
-        output, workspace = (
-            home.conversation_dir(conversation),
-            home.private_workspace(conversation),
-        )
-        for folder in (output, workspace):
+        for folder in (home.conversation_dir(conversation), home.private_workspace(conversation)):
             inside = list(folder.iterdir()) if folder in above and folder.is_dir() else []
-            clear(folder)
-            left.removed.extend(path for path in (folder, *inside) if not path.exists())
+            if failure := _clear(folder, kept, above):
+                left.stuck.setdefault(conversation, failure)
+            left.removed.extend(
+                path for path in (folder, *inside) if path not in kept and path not in above
+            )
             if folder.exists():
                 left.heirlooms.add(conversation)
     return left
+
+
+def _clear(top: Path, kept: Container[Path], above: Container[Path]) -> OSError | None:
+    """Remove all that can be, and return the first failure."""
+    failure, todo = None, [(top, False)]
+    while todo:
+        path, is_emptied = todo.pop()
+        if path in kept or (is_emptied and path in above):
+            continue
+        try:
+            if is_emptied:
+                path.rmdir()
+            elif stat.S_ISDIR(path.lstat().st_mode):
+                with contextlib.suppress(OSError):
+                    path.chmod(0o700)  # Some build tools leave folders read-only.
+                todo += [(path, True), *((inner, False) for inner in path.iterdir())]
+            else:
+                path.unlink()
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            failure = failure or error
+    return failure

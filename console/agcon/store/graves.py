@@ -33,7 +33,7 @@ def bury(db: Connection, conversations: Sequence[Conversation]) -> None:
     names = [conversation.id for conversation in conversations]
     with db:
         for conversation in conversations:
-            executions = json.dumps(ledger.executions(db, conversation.id))
+            executions = json.dumps(_executions(db, conversation.id))
             grave = [conversation.id, conversation.workspace.path, executions]
             db.execute("INSERT OR REPLACE INTO graves VALUES (?, 'due', ?, ?)", grave)
         ledger.leave_figures(db, names)
@@ -88,7 +88,7 @@ def scrub(db: Connection, conversations: Sequence[ConversationId]) -> None:
         db.execute(
             f"DELETE FROM requests WHERE id GLOB 'export/*' AND conversation {_LISTED}", names
         )
-    pages.scrub(db)
+    pages.rewrite(db)
 
 
 def close(
@@ -119,6 +119,28 @@ def paths_in_use(db: Connection, below: str) -> list[str]:
     return [path for path in paths if path.startswith(below)]
 
 
+def unshared(db: Connection, executions: Iterable[EntryId]) -> list[EntryId]:
+    """Those that no living conversation has run or inherited. An import has only their ids."""
+    query = """
+        SELECT 1 FROM events AS start JOIN snapshots USING (conversation)
+        WHERE entry = ? AND NOT EXISTS (
+            SELECT 1 FROM events
+            WHERE conversation = start.conversation AND seq > start.seq AND type = 'imported'
+        ) LIMIT 1
+    """
+    return [one for one in executions if not db.execute(query, [one]).fetchone()]
+
+
 def exist(db: Connection, conversations: Sequence[ConversationId]) -> set[ConversationId]:
     query = f"SELECT conversation FROM snapshots WHERE conversation {_LISTED}"
     return {name for (name,) in db.execute(query, [json.dumps(conversations)])}
+
+
+def _executions(db: Connection, conversation: ConversationId) -> list[EntryId]:
+    """The ledger lacks those that a fork inherited."""
+    query = """
+        SELECT entry FROM events INDEXED BY openings
+        WHERE conversation = ? AND opens AND type = 'execution_started'
+    """
+    started = (execution for (execution,) in db.execute(query, [conversation]))
+    return sorted({*started, *ledger.executions(db, conversation)})

@@ -10,6 +10,12 @@ def bytes_used(db: sqlite3.Connection) -> int:
 
 
 def scrub(db: sqlite3.Connection) -> None:
+    rewrite(db)
+    if not cut_wal(db, pragma(db, "busy_timeout")):
+        raise sqlite3.OperationalError("another program is reading it")
+
+
+def rewrite(db: sqlite3.Connection) -> None:
     """`secure_delete` has zeroed the rows. A rewrite also clears copies that moved rows left.
 
     It holds up writers, so a large file is only rewritten once most of it is free.
@@ -17,9 +23,16 @@ def scrub(db: sqlite3.Connection) -> None:
     mostly_free = pragma(db, "freelist_count") > pragma(db, "page_count") / 2
     if mostly_free or bytes_used(db) <= REWRITTEN_BYTES:
         db.execute("VACUUM")
-    # Earlier versions of pages stay in the write-ahead log until it is cut.
-    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise sqlite3.OperationalError("another program is reading it")
+
+
+def cut_wal(db: sqlite3.Connection, patience_ms: int) -> bool:
+    """Drop earlier versions of pages. It waits for readers, and all the while nobody can write."""
+    usual = pragma(db, "busy_timeout")
+    db.execute(f"PRAGMA busy_timeout = {patience_ms}")
+    try:
+        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {usual}")
 
 
 def pragma(db: sqlite3.Connection, name: str) -> int:

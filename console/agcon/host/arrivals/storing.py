@@ -154,5 +154,5 @@ def _closings(state: Conversation) -> list[ev.Event]:
 
 def _key(header: Began) -> str:
     """The same for every export of a conversation, until something happens in it."""
-    facts = header.model_dump_json(include={"conversation", "created_at", "updated_at"})
+    facts = header.model_dump_json(include={"conversation", "title", "created_at", "updated_at"})
     return f"export/{hashlib.sha256(facts.encode()).hexdigest()}"
