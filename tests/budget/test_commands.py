@@ -32,10 +32,9 @@ def test_the_three_formats_hold_the_same_figures(agcon, model):
     assert [first[name] for name in figures] == ["1", "600", "400", "20", "0.00156"]
     assert [second[name] for name in figures] == ["1", "", "", "", ""]
     assert first["label"] == '\'=HYPERLINK("x"), y'
-    assert table[1].split()[1:7] == ["1", "600", "400", "20", "0", "$0.0016"]
-    assert table[2].split()[1:7] == ["1", "?", "?", "?", "?", "$?"]
-    assert table[3].startswith("total")
-    assert "1 unmetered" in table[3]
+    assert table[0].split()[1:7] == ["1", "600", "400", "20", "0", "$0.0016"]
+    assert table[1].split()[1:7] == ["1", "?", "?", "?", "?", "$?"]
+    assert "1 unmetered" in table[-1]
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r\n=1", " =1"])

@@ -21,16 +21,16 @@ def add(home, kind):
 def test_each_home_is_listed_once_and_nothing_is_stored(agcon, homes):
     codex, pi = homes.values()
     agcon.configure(codex=codex.agent, twin=codex.agent, pi=pi.agent, a={})
-    assert str(pi.home) in agcon.cli("elsewhere").out
+    assert str(pi.home) in agcon.cli("elsewhere").err
     keys, before = [add(codex, "crashed"), add(pi, "finished")], agcon("ls")
     line = pi.cut(keys[1], "Looking first.")
 
     listed = {one["key"]: (one["agent"], one["standing"]) for one in agcon("elsewhere")}
 
     assert listed == {keys[0]: ("codex", "crashed"), keys[1]: ("pi", "finished")}
-    assert f"damaged: {pi.path(keys[1])}, line {line}" in agcon.cli("elsewhere").out
+    assert f"damaged: {pi.path(keys[1])}, line {line}" in agcon.cli("elsewhere").err
     assert [one["agent"] for one in agcon("elsewhere", "--agent", "twin")] == ["twin"]
-    assert "There are older ones" in agcon.cli("elsewhere", "--limit", 1).out
+    assert "There are older ones" in agcon.cli("elsewhere", "--limit", 1).err
     assert "cannot list" in agcon.error("elsewhere", "--agent", "a", status=2)
     assert agcon("ls") == before
 

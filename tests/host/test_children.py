@@ -44,7 +44,7 @@ def test_a_child_sees_only_its_task_and_its_answer_and_spend_go_to_the_parent(ag
     (child,) = done["children"]
     assert (child["parent"], child["workspace"]) == (done["id"], done["workspace"])
     assert child["id"] not in [one["id"] for one in agcon("ls")]
-    assert "└ b" in agcon.cli("ls").out
+    assert "\tb\t" in agcon.cli("ls").out
 
 
 def test_a_grandchilds_approval_survives_the_host_and_reaches_that_agent(agcon, model):

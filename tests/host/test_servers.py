@@ -72,6 +72,7 @@ def test_a_dead_server_leaves_the_last_copy_and_says_so(agcon, server):
     assert "These are the files as of" in listed.err
     assert "The depot is closed." in listed.err
     assert agcon.cli("cat", conversation, "report.md").out == "one\n"
+    assert "The depot is closed." in agcon("cat", conversation, "report.md")["problem"]
 
 
 def test_a_secret_in_a_served_file_is_never_stored(agcon, server, monkeypatch):
@@ -121,7 +122,7 @@ def test_a_handoff_lists_the_files_that_stay_behind(agcon, server):
     def hand_to(agent):
         left = agcon("handoff", conversation, agent, "--preview")["left_behind"]
         agcon("handoff", conversation, agent)
-        return left[1:], agcon.cli("files", conversation).out.split()[-1]
+        return left[1:], agcon.cli("files", conversation).out.split()[-2]
 
     assert hand_to("s") == (["the workspace's files"], "theirs.txt")
     assert hand_to("t") == (["the files on the server of s"], "theirs.txt")
@@ -138,10 +139,9 @@ def test_a_conversation_from_a_server_gets_a_directory_of_its_own(agcon, server)
     assert workspace == {"kind": "private", "path": str(agcon.home.private_workspace(conversation))}
 
 
-@pytest.mark.parametrize(("reruns", "named"), [("calls", "deploy"), ("turn", "drain; deploy")])
-def test_a_resume_that_may_rerun_calls_names_them_and_needs_force(agcon, server, reruns, named):
-    server.declare(reruns=reruns)
-    failed, warning = agcon("run", "fail", status=1), f"may run again: {named}."
+def test_a_resume_that_may_rerun_calls_names_them_and_needs_force(agcon, server):
+    server.declare(reruns=True)
+    failed, warning = agcon("run", "fail", status=1), "may run again: drain; deploy."
     item = only_item(failed, "failed")
 
     assert warning in item["detail"]
@@ -150,37 +150,38 @@ def test_a_resume_that_may_rerun_calls_names_them_and_needs_force(agcon, server,
     assert agcon("resume", failed["id"], "--force")["answer"] == "Went on."
 
 
-def test_settling_an_unknown_outcome_asks_first_too(agcon, server):
-    server.declare(reruns="calls")
-    lost = agcon("run", "lose", status=3)
+def test_going_on_with_a_message_reruns_nothing_and_needs_no_force(agcon, server):
+    server.declare(reruns=True)
+    first, second, third = (agcon("run", "fail", status=1) for _ in range(3))
 
-    assert "deploy" in agcon.answer(lost, "done", status=5)["error"]["message"]
-    assert agcon.answer(lost, "done", "--force")["state"] == "completed"
-
-
-def test_a_message_that_would_rerun_the_turn_is_refused(agcon, server):
-    server.declare(reruns="turn", reruns_before_message=True)
-    conversation = agcon("run", "fail", status=1)["id"]
-
-    assert "--force --text" in agcon.error("send", conversation, "hello", status=5)
-    server.declare(reruns="turn")
-    assert agcon("send", conversation, "hello")["answer"] == "hello"
+    assert agcon("send", first["id"], "hello")["answer"] == "hello"
+    assert agcon("resume", second["id"], "--text", "hello")["answer"] == "hello"
+    assert agcon.answer(third, "resume", "--text", "hello")["answer"] == "hello"
+    assert "did complete" in agcon.answer(agcon("run", "lose", status=3), "done")["answer"]
 
 
-def test_a_stop_says_what_it_could_not_do(agcon, server):
-    server.declare(only_hangs_up=True, reruns="calls")
+def test_resuming_all_leaves_out_what_needs_force(agcon, server):
+    agcon.configure(d=server.agent(reruns=True), e=server.agent())
+    risky, safe = (agcon("run", "--agent", one, "drop", status=3)["id"] for one in "de")
+
+    result = agcon.cli("resume", "--all", "--yes", "--json")
+
+    assert ([one["id"] for one in result.json], result.err, result.status) == ([safe], "", 3)
+    assert agcon("show", risky)["state"] == "pending"
+
+
+def test_a_stop_says_what_a_resume_would_run_again(agcon, server):
+    server.declare(reruns=True)
     conversation = agcon("run", "hang", "--detach")["id"]
     agcon.until(conversation, lambda now: "deploy" in now["activity"])
 
     agcon("stop", conversation)
 
-    hung_up, rerun = [event["text"] for event in agcon.events(conversation, "noted")][-2:]
-    assert ("only hung up" in hung_up, rerun) == (True, "Going on may run again: deploy.")
+    assert agcon.events(conversation, "noted")[-1]["text"].endswith("run again: drain; deploy.")
     assert "deploy" in agcon.error("resume", conversation, status=5)
 
 
 def test_an_approval_of_a_servers_call_survives_a_pause_and_a_refusal(agcon, server):
-    server.declare(reruns="calls")
     waiting = agcon("run", "ask", status=3)
     server.hold(refuses=True)
 
@@ -189,14 +190,6 @@ def test_an_approval_of_a_servers_call_survives_a_pause_and_a_refusal(agcon, ser
     assert only_item(failed, "failed")["actions"] == ["resume", "redirect", "dismiss"]
     server.hold()
     assert agcon.answer(failed, "resume")["answer"] == "deploy cleared=True"
-
-
-def test_a_reason_that_the_model_cannot_hear_is_not_dropped_in_silence(agcon, server):
-    server.declare(drops_reasons=True)
-
-    done = agcon.answer(agcon("run", "ask", status=3), "deny", "--text", "Frozen")
-
-    assert "Send your reason" in agcon.events(done["id"], "noted")[-1]["text"]
 
 
 def test_adopting_work_that_waits_puts_its_item_in_the_inbox(agcon, server):
@@ -218,7 +211,7 @@ def test_servers_with_the_same_key_are_kept_apart_and_a_blind_one_is_named(agcon
         "d": adopted,
         "e": None,
     }
-    assert "server of blind cannot be listed" in agcon.cli("elsewhere").out
+    assert "server of blind cannot be listed" in agcon.cli("elsewhere").err
 
 
 def test_an_agent_that_only_has_tasks_takes_no_conversation(agcon, server):

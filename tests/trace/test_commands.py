@@ -23,10 +23,10 @@ def test_the_waterfall_and_the_details_of_a_turn(agcon, model):
     table = agcon.cli("trace", done["id"]).out.splitlines()
     execution, _, call, tool, wait, _ = agcon("trace", done["id"])
 
-    assert len(table) == 7
-    assert table[1].startswith(done["execution"])
-    assert table[1].endswith("turn 1 look [/x]")
-    assert "1,020" in table[3]
+    assert len(table) == 6
+    assert table[0].startswith(done["execution"])
+    assert table[0].endswith("turn 1 look [/x]")
+    assert "\t1020\t" in table[2]
     assert 0 <= call["first_token_after"] <= call["end"] - call["start"]
     assert (tool["about"], wait["about"]) == (call["id"], tool["id"])
 

@@ -34,14 +34,17 @@ def worked(agcon, model):
 
 
 def words(result):
-    return [line.split() for line in result.out.splitlines()[1:]]
+    return [line.split() for line in result.out.splitlines()]
 
 
 def test_files_lists_finds_and_numbers_the_turns(agcon, worked):
-    assert words(agcon.cli("files", worked)) == [["out/", "1", "change"], ["M", "6", "a.txt"]]
-    assert words(agcon.cli("files", worked, "--turn", 1, "out")) == [["A", "2", "blob"]]
+    assert words(agcon.cli("files", worked)) == [
+        ["-", "-", "out/", "1", "change"],
+        ["M", "6", "a.txt", "-"],
+    ]
+    assert words(agcon.cli("files", worked, "--turn", 1, "out")) == [["A", "2", "blob", "-"]]
     assert words(agcon.cli("files", worked, "--changed", "--turn", 2)) == [
-        ["M", "+1", "-1", "a.txt"]
+        ["M", "+1", "-1", "a.txt", "-"]
     ]
     assert [one["path"] for one in agcon("files", worked, "--find", "ob")["files"]] == ["out/blob"]
     assert words(agcon.cli("files", worked, "--turns")) == [

@@ -13,8 +13,11 @@ from pydantic import ValidationError
 
 from agcon.cli.asking import confirm
 from agcon.cli.connection import call, time_limit
+from agcon.cli.following import Follower
 from agcon.cli.leaving import PastTimeoutError
+from agcon.cli.narration import Narrator
 from agcon.cli.printing import print_handoff_options, print_history, print_json, print_summary
+from agcon.cli.progress import progress, warn
 from agcon.cli.usage import print_outlook
 from agcon.model.base import Frozen
 from agcon.model.errors import AgconError, UsageError, suggest
@@ -33,7 +36,7 @@ LAST_LOOK_SECONDS = 1
 
 
 async def run(args: Namespace) -> int:
-    start = c.Start(text=args.prompt, agent=args.agent, workspace=workspace_of(args))
+    start = c.Start(text=args.text, agent=args.agent, workspace=workspace_of(args))
     return await _carry_out(args, start)
 
 
@@ -89,9 +92,7 @@ async def answer(args: Namespace) -> int:
 
 
 async def wait(args: Namespace) -> int:
-    summary = await _rest(args, await call(c.Show(conversation=args.conversation)))
-    print_summary(summary, as_json=args.json)
-    return exit_status(summary)
+    return await _see_through(args, await call(c.Show(conversation=args.conversation)))
 
 
 async def stop(args: Namespace) -> int:
@@ -142,11 +143,11 @@ async def _carry_out(args: Namespace, command: c.Change) -> int:
         item.blocks and item.is_decision for item in summary.inbox
     )
     if refused and not args.json:
-        print("agcon: Nothing was resumed, because a decision is still open.", file=sys.stderr)
+        warn("Nothing was resumed, because a decision is still open.")
     if not args.detach:
-        summary = await _rest(args, summary)
+        return await _see_through(args, summary, after=0 if isinstance(command, c.Start) else None)
     print_summary(summary, as_json=args.json)
-    return 0 if args.detach and not refused else exit_status(summary)
+    return exit_status(summary) if refused else 0
 
 
 async def _at_once(args: Namespace, command: c.Change) -> int:
@@ -154,12 +155,22 @@ async def _at_once(args: Namespace, command: c.Change) -> int:
     return 0
 
 
-async def _rest(args: Namespace, summary: Summary) -> Summary:
-    if summary.at_rest:
-        return summary
+async def _see_through(args: Namespace, summary: Summary, after: int | None = None) -> int:
+    """A terminal sees the work as it goes. Anything else gets only the summary."""
+    narrator = Narrator(before_summary=True) if sys.stdout.isatty() and not args.json else None
+    if not summary.at_rest:
+        summary = await _rest(args, summary, Follower(summary, after=after, to=narrator))
+    if narrator and narrator.has_spoken:
+        print()
+    told = narrator and summary.answer and narrator.has_told(summary.answer)
+    print_summary(summary, as_json=args.json, with_answer=not told)
+    return exit_status(summary)
+
+
+async def _rest(args: Namespace, summary: Summary, follower: Follower) -> Summary:
     try:
         async with time_limit(args.timeout, summary.id):
-            return await call(c.Wait(conversation=summary.id))
+            return await follower.until_rest()
     except PastTimeoutError as error:
         with contextlib.suppress(AgconError, TimeoutError):
             async with asyncio.timeout(LAST_LOOK_SECONDS):
@@ -181,11 +192,13 @@ async def _resume_all(args: Namespace) -> int:
         try:
             summaries.append(await call(command, f"{args.request_id or uuid.uuid4().hex}/{one.id}"))
         except AgconError as error:
-            print(f"agcon: {one.id}: {one_line(str(error), 2_000)}", file=sys.stderr)
+            warn(f"{one.id}: {error}")
             status = max(status, error.exit_status)
     if not args.detach:
         async with time_limit(args.timeout):
-            summaries = [await call(c.Wait(conversation=one.id)) for one in summaries]
+            for done, summary in enumerate(summaries):
+                with progress(f"Waiting for {summary.id}, {done + 1} of {len(summaries)}"):
+                    summaries[done] = await call(c.Wait(conversation=summary.id))
         status = max([status, *map(exit_status, summaries)])
     left = [one for one in listing.conversations if one.state == "pending" and one not in ready]
     if args.json:

@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import random
-import sys
 import time
 from argparse import Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 from agcon.cli.leaving import DetachedError, PastTimeoutError
+from agcon.cli.progress import progress, warn
 from agcon.cli.target import target
 from agcon.home import Home
 from agcon.model.base import Frozen
@@ -20,7 +20,6 @@ from agcon.model.errors import (
     UsageError,
 )
 from agcon.model.hosts import EVERY_HOST, LOCAL, Remote
-from agcon.model.text import one_line
 from agcon.protocol.client import Client, OnPush
 from agcon.protocol.commands import Returns, Wait
 from agcon.protocol.hosts import find_host
@@ -37,7 +36,7 @@ OUTAGE_SECONDS, OUTAGE_SECONDS_IF_PATIENT = 30, 3_600
 def chosen_host() -> Remote | None:
     """None is the local host."""
     if (name := target.get().host) == EVERY_HOST:
-        raise UsageError(f"--host {EVERY_HOST} is for `ls`, `inbox` and `search`. Name one host.")
+        raise UsageError(f"--host {EVERY_HOST} is for the commands that list. Name one host.")
     return find_host(Home.locate(), name)
 
 
@@ -48,7 +47,8 @@ def require_local(args: Namespace, command: str) -> None:
 
 async def connect(*, start: bool = True, on_push: OnPush | None = None) -> Client:
     """The one way in which a command connects, so that none can miss `--host`."""
-    client = await Client.connect(host=chosen_host(), start=start, on_push=on_push)
+    with progress("Reaching the host"):
+        client = await Client.connect(host=chosen_host(), start=start, on_push=on_push)
     target.get().reached = True
     return client
 
@@ -66,7 +66,8 @@ async def call(command: Returns[R], request_id: str | None = None) -> R:
                 f"{error} This may or may not have been done. Look before you try again."
             ) from None
 
-    return await reconnecting(once, patient=isinstance(command, Wait))
+    with progress("Waiting for the host"):
+        return await reconnecting(once, patient=isinstance(command, Wait))
 
 
 async def reconnecting(
@@ -86,7 +87,9 @@ async def reconnecting(
         outage.end()
         try:
             async with client:
-                return await work(client)
+                result = await work(client)
+            target.get().warn_once(client.welcome.settings_problem)
+            return result
         except ConnectionLostError as error:
             if error.on_purpose:
                 raise
@@ -127,7 +130,7 @@ class _Outage:
 
     def _tell(self, news: str) -> None:
         if self._remote:
-            print(f"agcon: {one_line(news, 2_000)}", file=sys.stderr, flush=True)
+            warn(news)
 
 
 @contextlib.asynccontextmanager

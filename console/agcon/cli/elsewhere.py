@@ -1,47 +1,61 @@
 """`elsewhere`, `follow` and `adopt`: conversations that started in another program."""
 
-import sys
 import uuid
 from argparse import Namespace
 
+from agcon.cli import fleet
 from agcon.cli.changes import workspace_of
 from agcon.cli.connection import call
-from agcon.cli.printing import age, print_json, print_summary, print_table
+from agcon.cli.printing import age, print_summary
+from agcon.cli.progress import note, warn
+from agcon.cli.table import Column
+from agcon.cli.target import host_cell
 from agcon.cli.transcripts import tail
 from agcon.model.errors import UsageError
-from agcon.model.text import one_line
 from agcon.protocol.commands import Show
-from agcon.protocol.elsewhere import Adopt, Findings, FollowElsewhere, ListElsewhere
+from agcon.protocol.elsewhere import Adopt, Findings, FollowElsewhere, Found, ListElsewhere
+
+_HEADER = (
+    "KEY",
+    Column("STANDING", "state"),
+    "AGENT",
+    Column("AGE", "figure"),
+    Column("DIRECTORY", "prose", spare=True),
+    Column("TITLE", "prose"),
+)
 
 
 async def elsewhere(args: Namespace) -> int:
     if not 0 < args.limit < 2**31:
         raise UsageError("--limit takes a number above 0. --all lists every one.")
-    findings = await call(ListElsewhere(agent=args.agent, limit=None if args.all else args.limit))
-    for problem in findings.problems:
-        print(f"agcon: {one_line(problem, 2_000)}", file=sys.stderr)
+    query = ListElsewhere(agent=args.agent, limit=None if args.all else args.limit)
+    answers = await fleet.ask(query, "Looking in other programs")
+    everything = answers.by_host.values()
     if args.json:
-        print_json(findings.found)
+        answers.print_array(lambda findings: findings.found)
     else:
-        _print_findings(findings)
+        why_none = " ".join(dict.fromkeys(findings.why_none() for findings in everything))
+        answers.print_table(_HEADER, lambda findings: map(_row, findings.found), why_none)
+    for host, findings in answers.by_host.items():
+        for problem in findings.problems:
+            warn(": ".join([*host_cell(host), problem]))
+        for remark in _remarks(findings):
+            note(": ".join([*host_cell(host), remark]))
+    # An agent that cannot list is only a failure if it is the one that was asked for.
+    return answers.status or int(bool(args.agent) and any(one.problems for one in everything))
+
+
+def _row(one: Found) -> tuple[str, ...]:
+    return one.key, one.label, one.agent, age(one.updated_at), one.directory or "", one.title
+
+
+def _remarks(findings: Findings) -> list[str]:
+    remarks = [f"damaged: {damage}" for one in findings.found for damage in one.damage_in_words()]
     if findings.blind_spot:
-        print(findings.blind_spot, file=sys.stderr if args.json else sys.stdout)
+        remarks.append(findings.blind_spot)
     if findings.more:
-        advice = "There are older ones. Add --all, or a higher --limit."
-        print(advice, file=sys.stderr if args.json else sys.stdout)
-    return 1 if findings.problems else 0
-
-
-def _print_findings(findings: Findings) -> None:
-    rows = (
-        (one.key, one.label, one.agent, age(one.updated_at), one.directory or "", one.title)
-        for one in findings.found
-    )
-    header = ("KEY", "STANDING", "AGENT", "AGE", "DIRECTORY", "TITLE")
-    print_table(header, rows, one_line(findings.why_none(), 2_000))
-    for one in findings.found:
-        for damage in one.damage_in_words():
-            print(f"damaged: {one_line(damage, 2_000)}")
+        remarks.append("There are older ones. Add --all, or a higher --limit.")
+    return remarks
 
 
 async def follow(args: Namespace) -> int:

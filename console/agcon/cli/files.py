@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from agcon.cli.connection import call, connect
-from agcon.cli.printing import print_json, print_table
+from agcon.cli.printing import print_json
+from agcon.cli.progress import Meter, note, progress, warn, while_printing
+from agcon.cli.table import Column, Header, print_table
+from agcon.cli.terminal import Style, paint
 from agcon.model.errors import ConflictError, UsageError
-from agcon.model.text import as_a_terminal_leaves_it, counted, inert, one_line
+from agcon.model.text import as_a_terminal_leaves_it, counted, inert
 from agcon.protocol import downloads
 from agcon.protocol import files as f
 from agcon.protocol.client import Client
@@ -19,6 +22,9 @@ Page = TypeVar("Page", f.Directory, f.ChangedFiles, f.Diff)
 
 PAGE_ITEMS = 5_000
 _LETTERS = {"added": "A", "modified": "M", "deleted": "D", None: ""}
+_CHANGE, _SIZE, _NOTE = Column(""), Column("SIZE", "figure"), Column("NOTE", "advice")
+_LINES = Column("ADDED", "figure"), Column("REMOVED", "figure")
+_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 
 
 async def files(args: Namespace) -> int:
@@ -30,19 +36,25 @@ async def files(args: Namespace) -> int:
             raise UsageError("--find takes at most 200 characters.")
         found = await call(f.FindFiles(**scope, text=args.find, changed=args.changed))
         rows = [(_LETTERS[one.change], f"{one.size:,}", _name(one.path)) for one in found.files]
-        _report(args, found, ("", "SIZE", "PATH"), rows, "No file matches.")
+        _report(args, found, (_CHANGE, _SIZE, "PATH"), rows, "No file matches.")
         if not args.json and found.total > len(rows):
-            print(f"The best {len(rows)} of {found.total:,}.")
+            note(f"The best {len(rows)} of {found.total:,}.")
     elif args.changed:
         changes = await _all(f.ListChanges(**scope), f.ChangedFiles, "files")
         lines = [
-            (_LETTERS[one.change], _counts(one), _name(one.path), one.note or "")
+            (_LETTERS[one.change], *_counts(one), _name(one.path), one.note or "")
             for one in changes.files
         ]
-        _report(args, changes, ("", "LINES", "PATH", "NOTE"), lines, "No file has changed.")
+        _report(args, changes, (_CHANGE, *_LINES, "PATH", _NOTE), lines, "No file has changed.")
     else:
         listing = await _all(f.ListDirectory(**scope), f.Directory, "entries")
-        _report(args, listing, ("", "SIZE", "NAME", ""), [*map(_row, listing.entries)], "No files.")
+        _report(
+            args,
+            listing,
+            (_CHANGE, _SIZE, "NAME", _NOTE),
+            [*map(_row, listing.entries)],
+            "No files.",
+        )
     return 0
 
 
@@ -59,13 +71,22 @@ async def diff(args: Namespace) -> int:
 
 async def cat(args: Namespace) -> int:
     whole = f.ReadBytes(conversation=args.conversation, path=args.path)
+    meter = Meter("Copying")
+
+    async def fetch(query: f.ReadBytes) -> f.Chunk:
+        chunk = await client.call(query)
+        meter.done, meter.total = query.start, chunk.size
+        return chunk
+
     async with await connect() as client:
         if args.output == "-" and args.json:
             raise UsageError("--output - prints raw bytes, so it cannot go with --json.")
         if args.output == "-":
-            await downloads.copy(client.call, whole, sys.stdout.buffer)
+            with while_printing(meter):
+                await downloads.copy(fetch, whole, sys.stdout.buffer)
         elif args.output:
-            size = await downloads.save(client.call, whole, Path(args.output))
+            with progress(meter):
+                size = await downloads.save(fetch, whole, Path(args.output))
             if args.json:
                 print_json({"path": args.path, "output": args.output, "size": size})
             else:
@@ -130,7 +151,8 @@ async def _turns(args: Namespace) -> int:
         (str(one.number), "?" if one.changed_files is None else str(one.changed_files), one.prompt)
         for one in turns
     )
-    print_table(("TURN", "FILES", "PROMPT"), rows, "No turn has files on this host.")
+    header = (Column("TURN", "figure"), Column("FILES", "figure"), Column("PROMPT", "prose"))
+    print_table(header, rows, "No turn has files on this host.")
     return 0
 
 
@@ -147,7 +169,8 @@ async def _all(
     async with await connect() as client:
         while True:
             onward = query.model_copy(update={"offset": len(items), "limit": PAGE_ITEMS})
-            page = await client.call(onward)
+            with progress("Reading the workspace"):
+                page = await client.call(onward)
             assert isinstance(page, kind)
             items += (more := getattr(page, field))
             if not more or len(items) >= page.total:
@@ -166,7 +189,7 @@ async def _windows(client: Client, start: f.ReadFile | f.ReadOutput) -> AsyncIte
 def _report(
     args: Namespace,
     result: f.Directory | f.ChangedFiles | f.FoundFiles,
-    header: tuple[str, ...],
+    header: Header,
     rows: list[Any],
     empty: str,
 ) -> None:
@@ -189,15 +212,17 @@ def _row(entry: f.DirectoryEntry) -> tuple[str, ...]:
     return (mark, f"{entry.size:,}", name, "" if entry.kind == "file" else entry.kind)
 
 
-def _counts(file: f.ChangedFile) -> str:
-    return "" if file.added_lines is None else f"+{file.added_lines} -{file.removed_lines}"
+def _counts(file: f.ChangedFile) -> tuple[str, str]:
+    known = file.added_lines is not None
+    return (f"+{file.added_lines}", f"-{file.removed_lines}") if known else ("", "")
 
 
 def _print_patch(patch: f.Patch) -> None:
     if patch.note or not patch.text:
         print(f"# {_name(patch.path)} ({patch.change}) {patch.note or 'Empty file.'}")
     # Lines that end in CR LF keep it, or the patch would not apply to their file.
-    print("\r\n".join(map(inert, patch.text.split("\r\n"))), end="")
+    lines = "\r\n".join(map(inert, patch.text.split("\r\n"))).split("\n")
+    print("\n".join(paint(line, _STYLES.get(line[:1])) for line in lines), end="")
 
 
 def _name(path: str) -> str:
@@ -210,4 +235,4 @@ def _name(path: str) -> str:
 
 def _warn(problem: str | None) -> None:
     if problem:
-        print(f"agcon: {one_line(problem, 2_000)}", file=sys.stderr)
+        warn(problem)

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from agcon.cli.connection import call
 from agcon.cli.printing import print_json
+from agcon.cli.table import Column, print_table
 from agcon.protocol.grants import ListGrants, RevokeGrant
 
 
@@ -16,6 +17,6 @@ async def grants(args: Namespace) -> int:
     if args.json:
         print_json(standing)
     else:
-        lines = (f"{grant.id}  {grant.in_words()}" for grant in standing)
-        print("\n".join(lines) or "No standing grants.")
+        rows = ((grant.id, grant.in_words()) for grant in standing)
+        print_table(("ID", Column("ALLOWS", "advice")), rows, "No standing grants.")
     return 0

@@ -6,8 +6,12 @@ import os
 from argparse import Namespace
 from typing import Literal, NoReturn
 
+from agcon.cli import fleet
 from agcon.cli.connection import call, chosen_host, connect, require_local
 from agcon.cli.printing import age, print_json
+from agcon.cli.progress import progress
+from agcon.cli.table import Column
+from agcon.cli.target import target
 from agcon.home import Home
 from agcon.model.errors import ConnectionLostError, HostNotRunningError, SettingsError, UsageError
 from agcon.model.hosts import ListenerKeys
@@ -19,18 +23,25 @@ from agcon.protocol.launch import host_command
 
 
 async def status(args: Namespace) -> int:
+    if target.get().is_every_host:
+        return await _status_of_all(args)
     async with await connect(start=False) as client:
         host, checkup = await client.call(c.Status()), await client.call(CheckHost())
     if args.json:
         print_json(dict(host) | {"listening": checkup.listening, "role": client.welcome.role})
         return 0
+    problems = {
+        "otlp": host.otlp_problem,
+        "notify": host.notify_problem,
+        "settings": host.settings_problem,
+    }
     lines = [
         f"agcon {host.version}, pid {host.pid}, up {age(host.started_at)}, "
         f"{counted(host.running, 'execution')} in progress{', draining' * host.draining}",
         f"data: {host.data_dir}",
         f"socket: {host.socket}",
         *(f"{one.check}: {one.detail}" for one in checkup.checks),
-        *([f"otlp: {host.otlp_problem}"] if host.otlp_problem else []),
+        *(f"{part}: {problem}" for part, problem in problems.items() if problem),
     ]
     print("\n".join(one_line(line, 2_000) for line in lines))
     return 0
@@ -53,8 +64,9 @@ async def stop(args: Namespace) -> int:
     try:
         async with await connect(start=False) as client:
             pid = client.welcome.pid
-            await client.call(c.Shutdown(mode=mode))
-            raise await client.lost()
+            with progress("Letting running work finish" if args.drain else "Stopping the host"):
+                await client.call(c.Shutdown(mode=mode))
+                raise await client.lost()
     except HostNotRunningError:
         pass
     except ConnectionLostError as error:
@@ -77,6 +89,19 @@ def serve(args: Namespace) -> NoReturn:
         raise UsageError(f"--{error}") from None
     command = [*host_command(Home.locate()), flags.model_dump_json(exclude_defaults=True)]
     os.execv(command[0], command)
+
+
+async def _status_of_all(args: Namespace) -> int:
+    answers = await fleet.ask(c.Status(), start=False)
+    if args.json:
+        answers.print_array(lambda host: [host])
+    else:
+        answers.print_table(
+            ("VERSION", *(Column(title, "figure") for title in ("PID", "UP", "RUNNING"))),
+            lambda host: [(host.version, str(host.pid), age(host.started_at), str(host.running))],
+            "",
+        )
+    return answers.status
 
 
 async def _until_gone(home: Home, pid: int) -> None:

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from agcon.cli.changes import workspace_of
 from agcon.cli.connection import call, connect
 from agcon.cli.printing import print_summary
+from agcon.cli.progress import Meter, progress
 from agcon.model.errors import UsageError
 from agcon.protocol.commands import Import
 from agcon.protocol.frames import REQUEST_BYTES
@@ -36,7 +37,8 @@ async def import_(args: Namespace) -> int:
             if format == EXPORT_FORMAT:
                 # A folder is only used if it is named: this conversation never worked in it.
                 workspace = None if args.workspace is None else workspace_of(args)
-                upload = await _upload(name, start, file, request)
+                with progress(meter := Meter("Sending")):
+                    upload = await _upload(name, start, file, request, meter)
                 command = Import(
                     format=format, upload=upload, agent=args.agent, workspace=workspace
                 )
@@ -45,11 +47,13 @@ async def import_(args: Namespace) -> int:
                 command = Import(format=format, text=text, agent=args.agent, workspace=workspace)
     except OSError as error:
         raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
-    print_summary(await call(command, request), as_json=args.json)
+    with progress("The host is checking and storing it"):
+        summary = await call(command, request)
+    print_summary(summary, as_json=args.json)
     return 0
 
 
-async def _upload(name: str, start: bytes, rest: BinaryIO, request: str) -> str:
+async def _upload(name: str, start: bytes, rest: BinaryIO, request: str, meter: Meter) -> str:
     """Its name comes from the request's, so that a retry is the very same command."""
     upload, offset = hashlib.sha256(request.encode()).hexdigest(), 0
     async with await connect() as client:
@@ -58,11 +62,7 @@ async def _upload(name: str, start: bytes, rest: BinaryIO, request: str) -> str:
                 raise UsageError(f"{name} is empty.")
             encoded = base64.b64encode(part).decode()
             await client.call(Upload(upload=upload, offset=offset, base64=encoded))
-            offset += len(part)
-            if sys.stderr.isatty() and offset > PART_BYTES:
-                print(f"\rSent {offset // 2**20:,} MB", end="", file=sys.stderr, flush=True)
-    if sys.stderr.isatty() and offset > PART_BYTES:
-        print(". The host is checking and storing it.", file=sys.stderr)
+            meter.done = offset = offset + len(part)
     return upload
 
 

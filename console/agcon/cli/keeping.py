@@ -12,15 +12,27 @@ from pydantic import TypeAdapter, ValidationError
 from agcon.cli import fleet
 from agcon.cli.asking import confirm
 from agcon.cli.connection import call
-from agcon.cli.printing import age, print_json, print_summary, print_table
-from agcon.model.errors import ConflictError, HostUnreachableError, UsageError
+from agcon.cli.printing import age, print_json, print_summary
+from agcon.cli.progress import note, progress
+from agcon.cli.table import Column, Header, print_table
+from agcon.cli.target import Target, host_cell, target
+from agcon.model.errors import ConflictError, UsageError
 from agcon.model.hosts import EVERY_HOST
-from agcon.model.text import counted, inert, one_line
+from agcon.model.text import counted, dollars, inert, one_line
 from agcon.model.usage import TimeLimit, usage_in_words
 from agcon.protocol import commands as c
 from agcon.protocol import keeping as k
 
 MOST_HITS = 1_000
+LEAD_CHARACTERS = 12
+_AGE, _TITLE = Column("AGE", "figure"), Column("TITLE", "prose")
+_MISSED = (
+    "ID",
+    Column("STATE", "state"),
+    Column("COST", "figure"),
+    _TITLE,
+    Column("WHAT", "advice"),
+)
 
 
 async def search(args: Namespace) -> int:
@@ -28,21 +40,22 @@ async def search(args: Namespace) -> int:
         raise UsageError("The text to search for is empty.")
     if not 0 < args.limit <= MOST_HITS:
         raise UsageError(f"--limit is from 1 to {MOST_HITS:,}.")
-    everywhere = args.all_hosts or args.host == EVERY_HOST
-    if everywhere and args.conversation is not None:
-        raise UsageError("A conversation is on one host. Name that one with --host.")
+    if args.all_hosts:
+        target.set(Target(EVERY_HOST))
+    if args.conversation is not None:
+        fleet.require_one_host("A conversation is on one host.")
     query = k.Search(text=args.text, conversation=args.conversation, limit=args.limit)
-    answers = await fleet.ask_every_host(query) if everywhere else [await call(query)]
-    hits = [hit for answer in answers if answer for hit in answer.hits]
-    if everywhere:
+    answers = await fleet.ask(query, "Searching (what is new is indexed first)")
+    hits = [hit for answer in answers.by_host.values() for hit in answer.hits]
+    if len(answers.by_host) > 1:
         hits.sort(key=lambda hit: -hit.at)
     if args.json:
         print_json(hits[: args.limit])
     else:
-        _print_hits(hits[: args.limit], with_host=everywhere)
-    if len(hits) > args.limit or any(answer and answer.more for answer in answers):
-        print(f"agcon: These are the newest {args.limit}. --limit shows more.", file=sys.stderr)
-    return HostUnreachableError.exit_status if None in answers else 0
+        _print_hits(hits[: args.limit])
+    if len(hits) > args.limit or any(answer.more for answer in answers.by_host.values()):
+        note(f"These are the newest {args.limit}. --limit shows more.")
+    return answers.status
 
 
 async def rename(args: Namespace) -> int:
@@ -82,7 +95,8 @@ async def delete(args: Namespace) -> int:
     (doomed,) = plan.conversations
     if not args.dry_run:
         await _confirm(args, plan)
-        plan = await call(k.Delete(conversation=doomed.id))
+        with progress("Deleting"):
+            plan = await call(k.Delete(conversation=doomed.id))
     return _report(args, plan)
 
 
@@ -94,34 +108,37 @@ async def prune(args: Namespace) -> int:
     if plan.conversations and not args.dry_run:
         await _confirm(args, plan)
         only = tuple(one.id for one in plan.conversations)
-        plan = await call(command.model_copy(update={"dry_run": False, "only": only}))
+        with progress(f"Deleting {counted(len(only), 'conversation')}"):
+            plan = await call(command.model_copy(update={"dry_run": False, "only": only}))
     return _report(args, plan.model_copy(update={"dry_run": args.dry_run}))
 
 
 async def digest(args: Namespace) -> int:
     since = None if args.after is not None else _moment(args.since)
-    found = await call(k.ReadDigest(after=args.after, since=since, limit=5_000))
-    if args.json:
-        print_json(found)
-        return 0
-    for one in found.conversations:
-        turns = {"completed": one.completed, "failed": one.failed}
-        facts = [f"{counted(count, 'turn')} {how}" for how, count in turns.items() if count]
-        print(f"{one.conversation}  {one.state}  {one_line(one.title)}")
-        print(f"  {', '.join([*facts, usage_in_words(one.usage)])}")
-        if one.error:
-            print(f"  {one_line(one.error)}")
-        if one.files:
-            rest = one.files_changed - len(one.files)
-            print(
-                f"  changed {one_line(', '.join(one.files), 500)}"
-                + f" and {rest} more" * (rest > 0)
-            )
-    if found.conversations or found.usage.model_calls:
-        print(f"In all: {usage_in_words(found.usage)}")
+    if args.after is not None:
+        fleet.require_one_host("A cursor belongs to one host.")
+    answers = await fleet.ask(k.ReadDigest(after=args.after, since=since, limit=5_000))
+    if args.json and target.get().is_every_host:
+        answers.print_array(lambda found: [found])
+    elif args.json:
+        print_json(*answers.by_host.values())
     else:
-        print("Nothing happened in that time.")
-    return 0
+        nothing = "Nothing happened in that time."
+        answers.print_table(_MISSED, lambda found: map(_missed, found.conversations), nothing)
+        for host, found in answers.by_host.items():
+            if found.conversations or found.usage.model_calls:
+                note(": ".join([*host_cell(host), "In all", usage_in_words(found.usage)]))
+    return answers.status
+
+
+def _missed(one: k.Missed) -> tuple[str, ...]:
+    turns = {"completed": one.completed, "failed": one.failed}
+    facts = [f"{counted(count, 'turn')} {how}" for how, count in turns.items() if count]
+    if one.files:
+        rest = one.files_changed - len(one.files)
+        facts.append(f"changed {', '.join(one.files)}" + f" and {rest} more" * (rest > 0))
+    happened = "; ".join(filter(None, [*facts, one.error]))
+    return one.conversation, one.state, dollars(one.usage.cost_usd), one.title, happened
 
 
 async def _change(args: Namespace, command: k.Rename | k.SetArchived, words: str) -> int:
@@ -133,21 +150,29 @@ async def _change(args: Namespace, command: k.Rename | k.SetArchived, words: str
     return 0
 
 
-def _print_hits(hits: Sequence[k.Hit], *, with_host: bool) -> None:
+def _print_hits(hits: Sequence[k.Hit]) -> None:
     rows = (
-        (
-            hit.host,
-            hit.conversation,
-            hit.entry,
-            age(hit.at),
-            one_line(hit.title, 24),
-            hit.role,
-            hit.before + hit.match + hit.after,
-        )[not with_host :]
-        for hit in hits
+        (*host_cell(h.host), h.conversation, h.entry, age(h.at), h.title, h.role, _line(h))
+        for h in hits
     )
-    header = ("HOST", "CONVERSATION", "ENTRY", "AGE", "TITLE", "ROLE", "TEXT")[not with_host :]
+    entry, title = Column("ENTRY", spare=True), _TITLE._replace(spare=True)
+    header: Header = (
+        *host_cell("HOST"),
+        "CONV",
+        entry,
+        _AGE,
+        title,
+        "ROLE",
+        Column("TEXT", "prose"),
+    )
     print_table(header, rows, "Nothing holds that text.")
+
+
+def _line(hit: k.Hit) -> str:
+    """A terminal cuts the end off, so there the match has to come early."""
+    shorten = sys.stdout.isatty() and len(hit.before) > LEAD_CHARACTERS
+    before = f"…{hit.before[1 - LEAD_CHARACTERS :]}" if shorten else hit.before
+    return before + hit.match + hit.after
 
 
 async def _confirm(args: Namespace, plan: k.Removal) -> None:
@@ -162,10 +187,10 @@ def _report(args: Namespace, removal: k.Removal) -> int:
         print_json(removal)
         return 0
     rows = ((one.id, age(one.updated_at), one.title) for one in removal.conversations)
-    print_table(("ID", "AGE", "TITLE"), rows, "No conversation is that old.")
+    print_table(("ID", _AGE, _TITLE), rows, "No conversation is that old.")
     if removal.conversations:
         count = counted(len(removal.conversations), "conversation")
-        print(f"Would delete {count}." if removal.dry_run else f"Deleted {count}.")
+        note(f"Would delete {count}." if removal.dry_run else f"Deleted {count}.")
     return 0
 
 

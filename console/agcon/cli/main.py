@@ -1,23 +1,24 @@
 """The `agcon` command: parse, run one handler, and turn any error into one line and a status."""
 
-import asyncio
-import inspect
+import importlib
 import io
 import json
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from agcon.cli.leaving import DetachedError, LeftError
 from agcon.cli.parser import build
+from agcon.cli.progress import warn
 from agcon.cli.target import Target, target
 from agcon.model.errors import AgconError
 from agcon.model.loading import loading
-from agcon.model.text import one_line, well_formed
+from agcon.model.text import well_formed
 
 BROKEN_PIPE = 141
+COMPLETE = "__complete"
+"""What the completion scripts call. Its arguments are half a command line, which cannot parse."""
 
 
 def main() -> NoReturn:
@@ -39,12 +40,22 @@ def run(argv: Sequence[str]) -> int:
 
 def _handle(argv: Sequence[str]) -> int:
     try:
+        if argv and argv[0] == COMPLETE:
+            from agcon.cli.completion.shells import complete
+
+            return complete(argv[1:])
         arguments = build().parse_args(argv)
         target.set(Target(arguments.host))
+        if "from_stdin" in arguments:
+            from agcon.cli.stdin import fill
+
+            fill(arguments)
+        module, name = arguments.handler.split(":")
         with loading():
-            handler = pkgutil.resolve_name(f"agcon.cli.{arguments.handler}")
-        status = handler(arguments)
-        if inspect.iscoroutine(status):
+            handler = getattr(importlib.import_module(f"agcon.cli.{module}"), name)
+        if not isinstance(status := handler(arguments), int):
+            import asyncio  # The quickest commands do without it.
+
             status = asyncio.run(status)
     except AgconError as error:
         return _report(error, as_json="--json" in argv)
@@ -58,5 +69,5 @@ def _report(error: AgconError, *, as_json: bool) -> int:
         facts = error.facts if isinstance(error, LeftError) else {}
         print(json.dumps(facts | {"error": {"code": error.code, "message": str(error)}}))
     else:
-        print(f"agcon: {one_line(str(error), 2_000)}", file=sys.stderr)
+        warn(str(error))
     return error.exit_status

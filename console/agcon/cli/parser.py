@@ -3,13 +3,8 @@
 import functools
 
 from agcon import __version__
-from agcon.cli.grammar import flags, hosting, keeping, reports, tasks, work
+from agcon.cli.grammar import flags, hosting, keeping, reports, setup, tasks, work
 from agcon.cli.grammar.flags import Group, Parser
-
-EXIT_STATUSES = """\
-exit status: 0 completed or detached, 1 failed or cancelled, 2 bad usage or settings,
-3 needs the operator, 4 host unreachable, 5 already settled or not legal in this state,
-124 past --timeout, 130 on ctrl+c (which only detaches)"""
 
 
 class Unnamed(str):
@@ -19,10 +14,11 @@ class Unnamed(str):
 @functools.cache
 def build() -> Parser:
     parser = Parser(
+        "A terminal console for people who operate AI agents. "
+        "With no command, it opens the console",
         prog="agcon",
-        description="A terminal console for people who operate AI agents. "
-        "With no command, it opens the console.",
-        epilog=EXIT_STATUSES,
+        usage="agcon [--agent ID] [--workspace DIR] [--read-only] [--host NAME_OR_URL]\n"
+        "       agcon COMMAND ... [--json] [--host NAME_OR_URL]",
     )
     parser.set_defaults(handler="console:console", json=False, host=Unnamed("local"))
     parser.set_defaults(agent=None, workspace=None)
@@ -40,5 +36,12 @@ def build() -> Parser:
     reports.add_files(commands)
     keeping.add_keeping(commands)
     tasks.add_tasks(commands)
+    setup.add_setup(commands)
     hosting.add_host(commands)
+    completion = commands.add(
+        "completion", "completion.shells:script", "Print a shell's completion script"
+    )
+    completion.add_argument(
+        "shell", metavar="SHELL", choices=["bash", "zsh", "fish"], help="bash, zsh or fish"
+    )
     return parser

@@ -1,16 +1,19 @@
 """Results as text for people and as JSON for scripts. Outside text is made inert for both."""
 
 import json
-import textwrap
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pydantic_core import to_jsonable_python
 
-from agcon.cli.target import host_flag
+from agcon.cli.items import item_as_block
+from agcon.cli.listing import age as age
+from agcon.cli.progress import note
+from agcon.cli.table import Column, print_table
+from agcon.cli.terminal import paint, style_of
 from agcon.model.inbox import Item
 from agcon.model.summary import Summary
-from agcon.model.text import duration, in_full, inert, one_line
+from agcon.model.text import duration, inert, one_line
 from agcon.model.usage import spent_of_cap, usage_in_words
 from agcon.protocol.results import HandoffOption, HistoryView
 
@@ -19,25 +22,14 @@ def print_json(value: object) -> None:
     print(json.dumps(to_jsonable_python(value)), flush=True)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], empty: str) -> None:
-    lines = [header, *([one_line(cell, 2_000) for cell in row] for row in rows)]
-    if len(lines) == 1:
-        print(empty)
-        return
-    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
-    for line in lines:
-        print("  ".join(cell.ljust(w) for cell, w in zip(line, widths, strict=True)).rstrip())
-
-
-def print_summary(summary: Summary, *, as_json: bool) -> None:
+def print_summary(summary: Summary, *, as_json: bool, with_answer: bool = True) -> None:
     if as_json:
         print_json(summary)
         return
-    if summary.answer:
+    if summary.answer and with_answer:
         print(inert(summary.answer).strip(), end="\n\n")
-    print(
-        f"{summary.id}  {state_in_words(summary)}  {summary.agent}  {usage_in_words(summary.usage)}"
-    )
+    state = paint(one_line(state_in_words(summary)), style_of(summary.state))
+    print(f"{summary.id}  {state}  {one_line(summary.agent)}  {usage_in_words(summary.usage)}")
     if summary.followed:
         print(f"Followed read-only. {one_line(summary.followed.reason, 2_000)}")
     if caps := summary.budget.limits():
@@ -60,17 +52,7 @@ def state_in_words(summary: Summary) -> str:
 
 
 def item_in_words(item: Item) -> str:
-    said_twice = item.detail is not None and one_line(item.detail).startswith(item.title[:-1])
-    lines = [f"{item.kind}: {inert(item.detail or '') if said_twice else item.title}"]
-    if item.detail and not said_twice:
-        lines.append(inert(item.detail))
-    lines += [f"{name}: {in_full(value)}" for name, value in item.shown_arguments()]
-    if item.diff:
-        lines.append(in_full(item.diff.rstrip("\n")))
-    if item.retry_at:
-        lines.append(f"The limit resets in {duration(item.retry_at - time.time())}.")
-    lines.append(f"agcon answer {item.id} {'|'.join(item.actions)}{host_flag()}")
-    return textwrap.indent("\n".join(lines), "  ").lstrip()
+    return item_as_block(item.model_dump(mode="json"))
 
 
 def print_history(view: HistoryView, *, as_json: bool) -> None:
@@ -78,12 +60,13 @@ def print_history(view: HistoryView, *, as_json: bool) -> None:
         print_json(view)
         return
     rows = (
-        (line.entry, line.role, f"{len(line.text):,}", one_line(f"{line.label} {line.text}", 100))
+        (line.entry, line.role, f"{len(line.text):,}", f"{line.label} {line.text}")
         for line in view.lines
     )
-    print_table(("ENTRY", "ROLE", "SIZE", "TEXT"), rows, "The history is empty.")
+    header = ("ENTRY", "ROLE", Column("SIZE", "figure"), Column("TEXT", "prose"))
+    print_table(header, rows, "The history is empty.")
     was = f" (now {view.characters_before:,})" if view.characters != view.characters_before else ""
-    print(f"{view.characters:,} characters{was}")
+    note(f"{view.characters:,} characters{was}")
 
 
 def print_handoff_options(options: Sequence[HandoffOption]) -> None:
@@ -97,9 +80,11 @@ def print_handoff_options(options: Sequence[HandoffOption]) -> None:
         )
         for one in options
     )
-    header = ("AGENT", "RUNTIME", "MODEL", "STATUS", "DOES NOT CARRY OVER")
+    header = (
+        "AGENT",
+        Column("RUNTIME", spare=True),
+        Column("MODEL", spare=True),
+        Column("STATUS", "advice"),
+        Column("DOES NOT CARRY OVER", "advice"),
+    )
     print_table(header, rows, "There is no other agent.")
-
-
-def age(moment: float) -> str:
-    return duration(time.time() - moment)

@@ -1,10 +1,13 @@
 """`tasks`: work that a server runs outside any conversation."""
 
-import sys
 from argparse import Namespace
 
+from agcon.cli import fleet
 from agcon.cli.connection import call
-from agcon.cli.printing import age, print_json, print_table
+from agcon.cli.printing import age, print_json
+from agcon.cli.progress import warn
+from agcon.cli.table import Column
+from agcon.cli.target import host_cell
 from agcon.model.errors import UsageError
 from agcon.model.tasks import AgentTask
 from agcon.model.text import one_line
@@ -12,7 +15,7 @@ from agcon.protocol.tasks import ListTasks, ShowTask, SteerTask
 
 
 async def tasks(args: Namespace) -> int:
-    if not (name := args.path):
+    if not (name := args.name):
         if args.action or name is not None:
             raise UsageError("Name a task. `agcon tasks` lists them.")
         return await _list(args)
@@ -30,15 +33,20 @@ async def tasks(args: Namespace) -> int:
 
 
 async def _list(args: Namespace) -> int:
-    found = await call(ListTasks(agent=args.agent))
-    for agent, problem in found.problems.items():
-        print(f"agcon: {agent}: {one_line(problem, 2_000)}", file=sys.stderr)
+    answers = await fleet.ask(ListTasks(agent=args.agent), "Asking the agents' servers")
+    everything = answers.by_host.values()
+    for host, found in answers.by_host.items():
+        for agent, problem in found.problems.items():
+            warn(": ".join([*host_cell(host), agent, problem]))
     if args.json:
-        print_json(found.tasks)
+        answers.print_array(lambda found: found.tasks)
     else:
-        rows = ((one.name, one.standing, one.agent, _age(one)) for one in found.tasks)
-        print_table(("NAME", "PHASE", "AGENT", "AGE"), rows, found.why_none())
-    return 1 if found.problems else 0
+        answers.print_table(
+            ("NAME", Column("PHASE", "state"), "AGENT", Column("AGE", "figure")),
+            lambda found: ((one.name, one.standing, one.agent, _age(one)) for one in found.tasks),
+            " ".join(dict.fromkeys(found.why_none() for found in everything)),
+        )
+    return answers.status or int(any(found.problems for found in everything))
 
 
 def _print_task(task: AgentTask) -> None:

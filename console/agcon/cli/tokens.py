@@ -1,13 +1,14 @@
 """`agcon host token`: who may connect to this machine's host over TCP."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 
 from pydantic import Field
 
 from agcon.cli.connection import require_local
-from agcon.cli.printing import print_json, print_table
+from agcon.cli.printing import print_json
+from agcon.cli.progress import note, warn
+from agcon.cli.table import print_table
 from agcon.home import Home
 from agcon.model.base import Frozen
 from agcon.model.hosts import FullPath
@@ -29,14 +30,14 @@ def add(args: Namespace) -> int:
         print_json({"name": args.name, "role": args.role, "token": token, "file": str(path)})
     else:
         print(token)
-        print(f"agcon: Copy it now, since {path} keeps only its hash.", file=sys.stderr)
+        note(f"Copy it now, since {path} keeps only its hash.")
     return 0
 
 
 def list_(args: Namespace) -> int:
     known = tokens.read_tokens(path := _file(args))
     if warning := tokens.looseness(path):
-        print(f"agcon: {warning}", file=sys.stderr)
+        warn(warning)
     if args.json:
         print_json([{"name": token.name, "role": token.role} for token in known])
     else:

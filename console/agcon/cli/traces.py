@@ -1,5 +1,6 @@
 """`trace`, and `export --format otlp`."""
 
+import sys
 import time
 from argparse import Namespace
 from collections.abc import Sequence
@@ -7,14 +8,25 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 
 from agcon.cli.connection import call, connect
-from agcon.cli.printing import print_json, print_table
+from agcon.cli.printing import print_json
+from agcon.cli.progress import progress
+from agcon.cli.table import Column, print_table
 from agcon.model.base import ConversationId, EntryId
 from agcon.model.otlp import otlp_request
 from agcon.model.spans import Span, waterfall
-from agcon.model.text import as_a_terminal_leaves_it, dollars, inert, one_line
+from agcon.model.text import as_a_terminal_leaves_it, counted, dollars, inert, one_line
 from agcon.protocol.traces import ExportTrace, ReadSpan, ReadTrace, SpanDetail
 
-_HEADER = ("SPAN", "STATUS", "START", "TIME", "FIRST", "TOKENS", "COST", "WHAT")
+_HEADER = (
+    "SPAN",
+    Column("STATUS", "state"),
+    Column("START", "figure", spare=True),
+    Column("TIME", "figure"),
+    Column("FIRST", "figure", spare=True),
+    Column("TOKENS", "figure"),
+    Column("COST", "figure"),
+    Column("WHAT", "prose"),
+)
 
 
 async def trace(args: Namespace) -> int:
@@ -38,11 +50,14 @@ async def export_otlp(args: Namespace) -> int:
     spans: dict[str, JsonValue] = {}
     cursor, more = 0, True
     async with await connect() as client:
-        while more:
-            query = ExportTrace(conversation=args.conversation, after=cursor, content=args.content)
-            page = await client.call(query)
-            spans |= {str(span["spanId"]): span for span in page.spans}
-            cursor, more = page.cursor, page.more
+        with progress(lambda: f"Exporting: {counted(len(spans), 'span')}"):
+            while more:
+                query = ExportTrace(
+                    conversation=args.conversation, after=cursor, content=args.content
+                )
+                page = await client.call(query)
+                spans |= {str(span["spanId"]): span for span in page.spans}
+                cursor, more = page.cursor, page.more
     print_json(otlp_request(list(spans.values())))
     return 0
 
@@ -111,4 +126,6 @@ def _seconds(seconds: float) -> str:
 
 
 def _clock(moment: float) -> str:
-    return time.strftime("%m-%d %H:%M:%S", time.localtime(moment))
+    return time.strftime(
+        "%m-%d %H:%M:%S" if sys.stdout.isatty() else "%Y-%m-%dT%H:%M:%S", time.localtime(moment)
+    )

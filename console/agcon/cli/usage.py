@@ -9,7 +9,9 @@ from decimal import Decimal
 from pydantic import ValidationError
 
 from agcon.cli.connection import call
-from agcon.cli.printing import print_json, print_table
+from agcon.cli.printing import print_json
+from agcon.cli.progress import note
+from agcon.cli.table import Column, print_table
 from agcon.model.base import ConversationId
 from agcon.model.errors import UsageError
 from agcon.model.spending import Gauge, UsageRow
@@ -29,7 +31,13 @@ FIGURES = (
     "cost_usd",
     "working_s",
 )
-_HEADER = ("CALLS", "FRESH", "CACHED", "OUTPUT", "REASONING", "COST", "WORKING", "UNKNOWN")
+_HEADER = (
+    *(Column(title, "figure") for title in ("CALLS", "FRESH", "CACHED", "OUTPUT")),
+    Column("REASONING", "figure", spare=True),
+    Column("COST", "figure"),
+    Column("WORKING", "figure", spare=True),
+    Column("UNKNOWN", "advice"),
+)
 
 
 async def usage(args: Namespace) -> int:
@@ -100,12 +108,13 @@ def as_text(cell: str) -> str:
 
 
 def _print_table(report: UsageReport) -> None:
-    total = [UsageRow(key="total", usage=report.total)] if len(report.rows) > 1 else []
+    summed = len(report.rows) > 1 and sys.stdout.isatty()  # In a pipe it would be counted twice.
+    total = [UsageRow(key="total", usage=report.total)] if summed else []
     cells = [(row.key, *_cells(row.usage), row.label) for row in [*report.rows, *total]]
     label = {"turn": "PROMPT", "conversation": "TITLE"}.get(report.by, "")
-    print_table((report.by.upper(), *_HEADER, label), cells, "Nothing was spent.")
+    print_table((report.by.upper(), *_HEADER, Column(label, "prose")), cells, "Nothing was spent.")
     if report.rows and report.by == "day":
-        print(f"Days are those of {report.time_zone}.")
+        note(f"Days are those of {report.time_zone}.")
 
 
 def _cells(usage: Usage) -> list[str]:

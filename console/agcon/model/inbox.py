@@ -1,12 +1,11 @@
 """Decisions that wait for the operator, and the operator's answers."""
 
-import json
 from typing import Literal
 
 from pydantic import Field
 
+from agcon.model.arguments import shown_arguments
 from agcon.model.base import AgentId, ConversationId, EntryId, Frozen, JsonObject
-from agcon.model.text import in_full
 from agcon.model.usage import Caps, CapUse
 
 ItemKind = Literal[
@@ -73,6 +72,8 @@ class Item(Frozen):
     """Those that a `budget` item has reached. All are of one scope, which `raise` acts on."""
     held: bool = False
     """A live runtime holds the question, so the item expires if that runtime dies."""
+    reruns: bool = False
+    """A plain `resume` would run the calls that `detail` names again, so it needs force."""
 
     @property
     def blocks(self) -> bool:
@@ -85,13 +86,7 @@ class Item(Frozen):
         return "resume" not in self.actions
 
     def shown_arguments(self) -> list[tuple[str, str]]:
-        """Every argument, by name, except the file content that the diff already shows."""
-        in_diff = ("content", "old_text", "new_text") if self.diff else ()
-        return [
-            (in_full(name), value if isinstance(value, str) else json.dumps(value))
-            for name, value in (self.arguments or {}).items()
-            if name not in in_diff
-        ]
+        return shown_arguments(self.arguments, self.diff)
 
 
 class Decision(Frozen):

@@ -65,13 +65,23 @@ def test_a_question_is_answered_in_its_task_and_the_context_goes_on(agcon, sdk, 
 
 
 @EVERY_KIND
+def test_tokens_that_come_as_statuses_are_one_answer(agcon, sdk, kind):
+    agcon.configure(a=sdk.agent(kind))
+
+    done = agcon("run", "tokens")
+
+    assert done["answer"] == shown(agcon, done["id"]) == "The disk is full."
+    assert len(agcon.events(done["id"], "text_started")) == 1
+
+
+@EVERY_KIND
 def test_artifacts_are_files(agcon, sdk, kind):
     agcon.configure(a=sdk.agent(kind))
 
     done = agcon("run", "files")
 
     assert done["answer"] == "See the files."
-    names = [line.split()[-1] for line in agcon.cli("files", done["id"]).out.splitlines()[1:]]
+    names = [line.split()[2] for line in agcon.cli("files", done["id"]).out.splitlines()]
     assert names == ["_chart.png", "counts.json", "near.txt", "report.md"]
     assert agcon.cli("cat", done["id"], "report.md").out == "# One\n# Two\n"
     assert "+near\n" in agcon.cli("diff", done["id"], "--turn", 1).out
@@ -166,6 +176,16 @@ def test_a_message_that_got_no_reply_is_found_and_not_sent_again(agcon, sdk):
     assert "--force" in agcon.error("resume", unknown["id"], status=5)
     assert agcon("resume", unknown["id"], "--force")["answer"] == "Heard: Rotate the keys"
     assert len(sdk.heard("Rotate the keys")) == 1
+
+
+def test_a_handoff_back_does_not_repeat_a_message_that_may_have_arrived(agcon, sdk):
+    agcon.configure(a=sdk.agent(), b=sdk.agent("polled"))
+    sdk.spoil({"status": 503})
+    failed = agcon("run", "Drain the node", status=1)
+    sdk.spoil({"status": 401})
+    agcon("handoff", failed["id"], "b", status=1)
+
+    assert agcon("handoff", failed["id"], "a")["answer"].startswith("Heard: You (a) take over")
 
 
 @pytest.mark.parametrize("status", [401, 503])

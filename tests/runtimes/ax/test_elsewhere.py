@@ -78,8 +78,8 @@ def test_without_a_readable_log_it_says_that_it_cannot_list_and_still_talks(agco
     agcon.configure(ax=ax.agent(event_log=str(wrong)))
     ax.script.extend([[m.say("One.")], [m.say("Two.")]])
 
-    listed = agcon.cli("elsewhere")
+    listed, asked = agcon.cli("elsewhere"), agcon.cli("elsewhere", "--agent", "ax")
     done = agcon("send", agcon("run", "Go.")["id"], "More.")
 
-    assert (listed.status, "file is not a database" in listed.err) == (1, True)
+    assert (listed.status, asked.status, "file is not a database" in listed.err) == (0, 1, True)
     assert (done["answer"], notes(agcon, done).count("Check event_log")) == ("Two.", 1)

@@ -16,7 +16,7 @@ NOT_READY = {"type": "Ready", "status": "False", "reason": "Pull", "message": "n
 
 def test_every_page_of_the_atespace_is_listed(agcon, cluster):
     agcon.configure(jobs=cluster.agent(atespace="etl"))
-    assert agcon.cli("tasks").out == "There are no tasks on jobs.\n"
+    assert agcon.cli("tasks").err == "There are no tasks on jobs.\n"
     names = [f"load-{number}" for number in range(230)]
     for name in names:
         cluster.add(name, atespace="etl")
@@ -69,7 +69,7 @@ def test_among_several_servers_none_is_guessed_and_none_hides_another(agcon, clu
         assert "--agent" in agcon.error("tasks", "load", "--suspend", status=1)
         listed = agcon.cli("tasks")
 
-    assert (listed.status, "load  Running  jobs" in listed.out) == (1, True)
+    assert (listed.status, "load\tRunning\tjobs" in listed.out) == (1, True)
     assert "other: AX at" in listed.err
     assert not cluster.changes
 

@@ -12,12 +12,12 @@ def add_reports(commands: Group) -> None:
     tail.add_argument("--after", type=flags.seq, default=0, metavar="SEQ", help="start after it")
     tail.add_argument("--follow", action="store_true", help="go on past the end of the turn")
     flags.timeout(tail)
-    ls = commands.add("ls", "reports:ls", "List conversations")
+    ls = commands.add("ls", "listing:ls", "List conversations")
     ls.add_argument("--archived", action="store_true", help="also those that are archived")
     grants = commands.add("grants", "grants:grants", "List standing grants", "conversation")
     grants.add_argument("--revoke", metavar="ID", help="take one back, so that its calls ask again")
     grants.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
-    commands.add("inbox", "reports:inbox", "List what needs the operator")
+    commands.add("inbox", "listing:inbox", "List what needs the operator")
     export = commands.add(
         "export", "transcripts:export", "Print a whole conversation", "conversation"
     )
@@ -25,13 +25,11 @@ def add_reports(commands: Group) -> None:
     export.add_argument("--content", action="store_true", help="for otlp: add prompts and results")
     add_figures(commands)
     agents = commands.add("agents", "reports:agents", "List agents, or show what one can do")
-    agents.add_argument("id", metavar="ID", nargs="?")
+    agents.add_argument("id", metavar="AGENT", nargs="?")
     agents.add_argument(
         "--workspace", metavar="DIR", default=argparse.SUPPRESS, help="default: this directory"
     )
-    commands.add(
-        "doctor", "doctor:doctor", "Check the host, the settings, each agent and each other host"
-    )
+    commands.add("doctor", "doctor:doctor", "Check the settings, each agent and each host")
 
 
 def add_figures(commands: Group) -> None:
@@ -56,7 +54,7 @@ def add_files(commands: Group) -> None:
     cat = commands.add("cat", "files:cat", "Print a file, or save a copy", "conversation", "path")
     cat.add_argument("--output", metavar="FILE", help="save its exact bytes; - prints them")
     commands.add("output", "files:output", "Print a tool call's output", "conversation", "call")
-    text = "Put a file back as it was before the conversation, or before a turn"
+    text = "Put a file back as it was before the conversation, or a turn"
     restore = commands.add("restore", "files:restore", text, "conversation", "path")
     restore.add_argument("--force", action="store_true", help="even over a newer outside change")
     restore.add_argument("--dry-run", action="store_true", help="show the diff, change nothing")

@@ -6,10 +6,9 @@ from agcon.cli.grammar.flags import Group
 
 
 def add_tasks(commands: Group) -> None:
-    text = "List the tasks on agents' servers, or show, suspend or resume one"
+    text = "List, show, suspend or resume tasks on agents' servers"
     tasks = commands.add("tasks", "tasks:tasks", text)
-    # Under this name the parser finds it after a flag too.
-    tasks.add_argument("path", metavar="NAME", nargs="?")
+    tasks.add_argument("name", metavar="NAME", nargs="?")
     tasks.add_argument("--agent", metavar="ID", default=argparse.SUPPRESS, help="only its server")
     steering = tasks.add_mutually_exclusive_group()
     for action in ("suspend", "resume"):

@@ -7,7 +7,9 @@ from agcon.cli.grammar.flags import Group
 
 
 def add_work(commands: Group) -> None:
-    flags.new_conversation(commands.change("run", "Start a conversation", "prompt"))
+    run = commands.change("run", "Start a conversation")
+    flags.message(run, "PROMPT")
+    flags.new_conversation(run)
     text = "Bring in a JSONL export, or a run that was saved elsewhere"
     saved = commands.add("import", "imports:import_", text, "file")
     saved.add_argument(
@@ -15,25 +17,25 @@ def add_work(commands: Group) -> None:
     )
     saved.add_argument("--request-id", metavar="ID", help="makes a retry harmless")
     flags.new_conversation(saved)
-    commands.change("send", "Send a message, or steer a running turn", "conversation", "text")
+    send = commands.change("send", "Send a message, or steer a running turn", "conversation")
+    flags.message(send, "TEXT")
 
     resume = commands.change("resume", "Resume a pending, failed or cancelled execution")
     which = resume.add_mutually_exclusive_group(required=True)
     which.add_argument("conversation", metavar="CONV", nargs="?")
     which.add_argument("--all", action="store_true", help="every pending one, after one question")
     resume.add_argument("--yes", action="store_true", help="with --all: do not ask")
-    resume.add_argument("--text", help="a note for the agent")
+    flags.texts(resume, text="a note for the agent")
     resume.add_argument("--force", action="store_true", help="even if it may still be running")
 
     handoff = commands.change("handoff", "Hand a conversation to an agent", "conversation")
     handoff.add_argument("target", metavar="AGENT", nargs="?", help="optional with --preview")
-    handoff.add_argument("--note", help="what the agent should do")
-    handoff.add_argument("--brief", help="in place of the brief that agcon writes")
+    flags.texts(handoff, note="what the agent should do", brief="in place of agcon's own")
     flags.preview(handoff)
     flags.caps(commands.change("budget", "Set a conversation's caps, or show them", "conversation"))
 
     answer = commands.change("answer", "Settle an inbox item", "item", "action")
-    answer.add_argument("--text", help="a reply, a result, a reason or a note")
+    flags.texts(answer, text="a reply, a result, a reason or a note")
     answer.add_argument("--arguments", metavar="JSON", help="for edit")
     answer.add_argument("--pattern", metavar="GLOB", help="for always")
     answer.add_argument("--agent", metavar="ID", default=argparse.SUPPRESS, help="for redirect")
@@ -54,11 +56,13 @@ def add_elsewhere(commands: Group) -> None:
     listing = commands.add("elsewhere", "elsewhere:elsewhere", text)
     listing.add_argument("--limit", type=int, default=50, metavar="N", help="default: 50")
     listing.add_argument("--all", action="store_true", help="however many there are")
-    follow = commands.add("follow", "elsewhere:follow", "Watch one of them, read-only", "key")
+    follow = commands.add(
+        "follow", "elsewhere:follow", "Watch one that started elsewhere, read-only", "key"
+    )
     follow.add_argument("--detach", action="store_true", help="only print its summary")
     follow.add_argument("--stay", dest="follow", action="store_true", help="past the turn's end")
     flags.timeout(follow)
-    adopt = commands.add("adopt", "elsewhere:adopt", "Take one of them over", "key")
+    adopt = commands.add("adopt", "elsewhere:adopt", "Take over one that started elsewhere", "key")
     adopt.add_argument(
         "--workspace", metavar="DIR", default=argparse.SUPPRESS, help="default: its own"
     )
@@ -75,7 +79,7 @@ def add_repairs(commands: Group) -> None:
     repair = commands.change("repair", text, "conversation", waits=False)
     repair.add_argument("kind", choices=["drop", "edit", "trim", "compact", "rewind", "undo"])
     flags.entry(repair, "what to drop or edit; for rewind, the last entry to keep")
-    repair.add_argument("--text", help="the new text, or your own summary for compact")
+    flags.texts(repair, text="the new text, or your own summary for compact")
     flags.limit(repair)
     flags.preview(repair)
     commands.add("history", "reports:history", "Show what the model will see", "conversation")
