@@ -13,6 +13,7 @@ from agcon.model.errors import HostUnreachableError
 from agcon.protocol import commands as c
 from agcon.protocol.files import CHUNK_BYTES, ReadBytes
 from agcon.protocol.frames import Changed, Envelope
+from tests.keeping.scenes import exported, saved
 from tests.support.hosts import add_host
 from tests.support.model_server import Gate, Reply, call, shell
 from tests.support.rig import AGCON
@@ -155,5 +156,13 @@ def test_all_hosts_are_listed_together_and_one_that_is_down_is_named(agcon, far,
 
     assert [(item["host"], item["conversation"]) for item in inbox.json] == [("far", waiting["id"])]
     assert (inbox.status, inbox.err.split(".")[0]) == (4, "agcon: down is left out")
-    assert "== local\nNothing needs you." in text.out
-    assert "--host far\n" in text.out
+    assert text.out.split()[:2] == ["far", waiting["inbox"][0]["id"]]
+
+    far.model.script(Reply("An okapi."))
+    there = far("run", "go")["id"]
+    agcon("import", saved(agcon, exported(far, there)))
+    hits = agcon("search", "OKAPI", "--all-hosts", status=4)
+    assert [(hit["host"], hit["conversation"]) for hit in hits] == [
+        ("local", there),
+        ("far", there),
+    ]

@@ -11,6 +11,7 @@ from agcon.model.hosts import Remote
 from agcon.protocol import commands as c
 from tests.support.hosts import FarRig, Relay, Sshd, add_host
 from tests.support.model_server import Reply, shell
+from tests.support.rig import children_of
 
 pytestmark = pytest.mark.outside
 
@@ -23,11 +24,10 @@ def sshd(tmp_path_factory):
 
 
 def our_ssh_clients(sshd):
-    return [
-        child
-        for child in psutil.Process().children()
-        if child.name() == "ssh" and str(sshd.folder) in " ".join(child.cmdline())
-    ]
+    return children_of(
+        psutil.Process(),
+        lambda child: child.name() == "ssh" and str(sshd.folder) in " ".join(child.cmdline()),
+    )
 
 
 def test_ssh_starts_the_far_host_and_opens_no_port(agcon, sshd, tmp_path):

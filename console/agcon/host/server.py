@@ -28,13 +28,21 @@ async def serve(
     """The caller holds the home's lock."""
     premises = Premises(home, flags, on_demand=on_demand)
     service = Service(home)
+    may_return = asyncio.Event()
+
+    def on_signal(number: int) -> None:
+        if number == signal.SIGTERM and not on_demand:  # As a service is stopped, or restarted.
+            may_return.set()
+        service.told_to_stop.set()
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, service.told_to_stop.set)
+        asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
     await service.journal.open()
     writing = asyncio.create_task(service.journal.write_forever())
     try:
         await service.recover()
-        await _listen(service, premises, writing, on_ready, on_demand and not premises.port)
+        may_idle_out = on_demand and not premises.port
+        await _listen(service, premises, writing, on_ready, may_idle_out, may_return)
     finally:
         try:
             await service.wind_down()
@@ -49,6 +57,7 @@ async def _listen(
     writing: asyncio.Task[None],
     on_ready: Callable[[], None],
     may_idle_out: bool,
+    may_return: asyncio.Event,
 ) -> None:
     path = service.home.socket
     sessions: set[Session] = set()
@@ -82,6 +91,8 @@ async def _listen(
     unneeded = asyncio.create_task(service.until_unneeded(exits_when_idle=may_idle_out))
     await asyncio.wait([writing, stopped, unneeded], return_when=asyncio.FIRST_COMPLETED)
     code, reason = (STOPPED_ON_PURPOSE if stopped.done() else CloseCode.GOING_AWAY), ""
+    if may_return.is_set():
+        code = CloseCode.SERVICE_RESTART
     if writing.done():
         code, reason = CloseCode.INTERNAL_ERROR, "The host cannot write its log, and has ended."
     stopped.cancel()

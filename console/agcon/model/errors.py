@@ -48,9 +48,11 @@ class HostRefusedError(HostUnreachableError):
 class ConnectionLostError(HostUnreachableError):
     """The link broke. A change that was under way may or may not have been made."""
 
-    def __init__(self, message: str, *, on_purpose: bool = False) -> None:
+    def __init__(self, message: str, *, on_purpose: bool = False, may_return: bool = False) -> None:
         super().__init__(message)
         self.on_purpose = on_purpose
+        self.may_return = may_return
+        """Whatever stopped it may start it again, so a client can wait, but must not start one."""
 
 
 class ConflictError(AgconError):

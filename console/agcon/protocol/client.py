@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
 
 from agcon.home import Home
 from agcon.model.base import Frozen, storable
@@ -97,8 +98,10 @@ class Client:
     async def lost(self) -> ConnectionLostError:
         """Wait until the connection ends, and return why it did."""
         await asyncio.shield(self._reading)
-        if self._socket.close_code == frames.STOPPED_ON_PURPOSE:
-            return ConnectionLostError(f"{the_host(self.remote)} was stopped.", on_purpose=True)
+        may_return = self._socket.close_code == CloseCode.SERVICE_RESTART
+        if may_return or self._socket.close_code == frames.STOPPED_ON_PURPOSE:
+            words = f"{the_host(self.remote)} was stopped."
+            return ConnectionLostError(words, on_purpose=True, may_return=may_return)
         fate = "stopped answering" if self._socket.fell_silent else "went away"
         reason = one_line(self._socket.close_reason or "")
         return ConnectionLostError(reason or f"{the_host(self.remote)} {fate}.")
