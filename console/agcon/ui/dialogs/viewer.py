@@ -145,9 +145,12 @@ class Viewer(Dialog[None]):
         return self._excerpt.windows[-1].start if top is None else max(top.position, 0)
 
     def _draw(self) -> None:
-        self.complain(self._work.problem or self._notice)
+        windows = self._excerpt.windows
+        self.complain(
+            self._work.problem or self._notice or (windows[0].problem if windows else None)
+        )
         self._text.redraw()
-        if windows := self._excerpt.windows:
+        if windows:
             self._pages.pieces(0)  # A table's heading is known once its start is laid out.
             self._heading.show(*self._pages.heading)
             last = windows[-1]
