@@ -17,9 +17,10 @@ ACTING = {
     *("start", "import", "follow_elsewhere", "adopt", "send", "resume", "stop", "handoff"),
     *("set_budget", "answer", "fork", "repair_history", "undo_repair", "restore_file"),
     *("revoke_grant", "rename", "set_archived", "take_back", "delete", "prune", "upload"),
-    *("steer_task", "shutdown"),
+    *("steer_task", "shutdown", "save_agent", "remove_agent", "try_hooks"),
 }
 LOOKING_TOO_FAR = {"warm", "describe_agent", "list_elsewhere", "find_in_folder", "read_host_log"}
+LOOKING_TOO_FAR |= {"read_setup", "read_agent_form", "check_agent"}
 EVERY_COMMAND = [kind.model_construct() for kind in get_args(get_args(c.Command)[0])]
 
 

@@ -237,7 +237,7 @@ def test_a_grant_is_listed_yields_to_rules_and_can_be_revoked(agcon, model):
 
     assert second["inbox"][0]["arguments"] == {"command": "echo prod"}
     (grant,) = agcon("grants", conversation)
-    assert agcon.cli("grants", conversation).out == f"{grant['id']}  shell matching echo *\n"
+    assert agcon.cli("grants", conversation).out == f"{grant['id']}\tshell matching echo *\n"
     assert agcon("grants", conversation, "--revoke", grant["id"]) == []
     assert "has no grant" in agcon.error("grants", conversation, "--revoke", grant["id"], status=2)
     third = agcon.answer(second, "allow", status=3)

@@ -12,10 +12,11 @@ _FOR_WATCHERS = frozenset(
     | {"read_trace", "read_span", "export_trace", "report_usage", "read_spending"}
     | {"read_output", "search_output", "list_directory", "list_changes", "show_diff", "find_files"}
     | {"list_turns", "list_call_files", "list_file_calls", "read_file", "search_file"}
-    | {"read_bytes", "plan_restore", "list_tasks", "show_task"}
+    | {"read_bytes", "plan_restore", "list_tasks", "show_task", "check_store", "check_hooks"}
 )
 _FOR_OPERATORS = frozenset(
     {"warm", "describe_agent", "list_elsewhere", "find_in_folder", "read_host_log"}
+    | {"read_setup", "read_agent_form", "check_agent"}
 )
 """These start an agent's programs, or look beyond the host's conversations."""
 
