@@ -33,6 +33,7 @@ async def test_an_unknown_agent_or_bad_settings_end_it_with_one_line(agcon):
         "There is no agent 'triag'. Did you mean 'triage'?",
     )
     agcon.configure(triage={"aproval": "ask"})
+    agcon.kill_host()  # It would go on with its last good settings.
     async with console(agcon, agent="triage") as operator:
         error = await eventually(lambda: operator.app.return_value)
     assert isinstance(error, SettingsError)

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from agcon.cli.connection import call, chosen_host
 from agcon.cli.printing import print_json
-from agcon.cli.target import host_flag
+from agcon.cli.progress import progress
+from agcon.cli.table import Column, print_table
+from agcon.cli.target import Target, host_flag, target
 from agcon.home import Home
 from agcon.model.agents import AgentInfo, root_of
 from agcon.model.errors import AgconError, SettingsError
-from agcon.model.hosts import LOCAL
-from agcon.model.text import one_line
+from agcon.model.hosts import EVERY_HOST, LOCAL
 from agcon.protocol import commands as c
 from agcon.protocol.hosting import Check, CheckHost
 from agcon.protocol.hosts import configured_hosts
@@ -20,16 +21,20 @@ from agcon.protocol.trials import try_host
 
 
 async def doctor(args: Namespace) -> int:
-    home = Home.locate()
+    home, is_local = Home.locate(), args.host in (LOCAL, EVERY_HOST)
+    if is_local:
+        target.set(Target(LOCAL))
+    target.get().warned = True  # Broken settings are one of the checks.
     try:
         others = () if chosen_host() else configured_hosts(home)
     except SettingsError:
-        if args.host != LOCAL:
+        if not is_local:
             raise
         others = ()  # The host checks the same file, and says what is wrong with it.
-    found = await asyncio.gather(_chosen(), *(try_host(home, one) for one in others))
+    with progress("Checking"):
+        found = await asyncio.gather(_chosen(), *(try_host(home, one) for one in others))
     checks = [check for group in found for check in group]
-    return report([*checks, *(() if chosen_host() else _console(home, checks))], as_json=args.json)
+    return report([*checks, *(_console(home, checks) if is_local else ())], as_json=args.json)
 
 
 def report(checks: Sequence[Check], *, as_json: bool) -> int:
@@ -37,9 +42,11 @@ def report(checks: Sequence[Check], *, as_json: bool) -> int:
     if as_json:
         print_json(checks)
     else:
-        for one in checks:
-            verdict = "FAIL" if not one.ok else "warn" if one.warning else "ok  "
-            print(f"{verdict}  {one_line(one.check)}: {one_line(one.detail, 2_000)}")
+        rows = (
+            ("FAIL" if not one.ok else "warn" if one.warning else "ok", one.check, one.detail)
+            for one in checks
+        )
+        print_table((Column("", "state"), "CHECK", Column("DETAIL", "advice")), rows, "")
     return 0 if all(check.ok for check in checks) else 1
 
 

@@ -7,7 +7,9 @@ from typing import TypeVar
 
 from agcon.cli.connection import call, chosen_host, require_local
 from agcon.cli.doctor import report
-from agcon.cli.printing import print_json, print_table
+from agcon.cli.printing import print_json
+from agcon.cli.progress import note, progress
+from agcon.cli.table import Column, print_table
 from agcon.home import Home
 from agcon.model.base import Frozen
 from agcon.model.errors import UsageError
@@ -33,9 +35,9 @@ async def show(args: Namespace) -> int:
             for key, value in table.values.items():
                 print(f"  {one_line(key)} = {one_line(value, 2_000)}")
     if not any(one.revision for one in setup.agents):
-        print("\nIt names no agent. Add one: agcon config agent add ID runtime=NAME KEY=VALUE…")
+        note("It names no agent. Add one: agcon config agent add ID runtime=NAME KEY=VALUE…")
         names = ", ".join(one.name for one in setup.runtimes)
-        print(f"Runtimes: {names}. See `agcon config agent keys RUNTIME`.")
+        note(f"Runtimes: {names}. See `agcon config agent keys RUNTIME`.")
     return 0
 
 
@@ -58,12 +60,14 @@ async def remove_agent(args: Namespace) -> int:
 
 
 async def check_agent(args: Namespace) -> int:
-    checks = list((await call(s.CheckAgent(agent=args.id))).checks)
+    with progress("Checking"):
+        checks = list((await call(s.CheckAgent(agent=args.id))).checks)
     if args.turn and all(one.ok for one in checks):
-        checks.append(await trials.try_turn(_call_once, args.id))
+        with progress("Waiting for the agent's answer"):
+            checks.append(await trials.try_turn(_call_once, args.id))
     status = report(checks, as_json=args.json)
     if not (args.json or args.turn or status):
-        print("No model was called. --turn runs one tiny real turn, which may cost money.")
+        note("No model was called. --turn runs one tiny real turn, which may cost money.")
     return status
 
 
@@ -91,7 +95,9 @@ def remove_host(args: Namespace) -> int:
 async def check_host(args: Namespace) -> int:
     if (remote := find_host(home := _own_home(args), args.name)) is None:
         raise UsageError("`agcon doctor` checks this machine's host.")
-    return report(await trials.try_host(home, remote), as_json=args.json)
+    with progress("Connecting"):
+        checks = await trials.try_host(home, remote)
+    return report(checks, as_json=args.json)
 
 
 def host_keys(args: Namespace) -> int:
@@ -99,7 +105,8 @@ def host_keys(args: Namespace) -> int:
 
 
 async def notify(args: Namespace) -> int:
-    found = await call(s.TryHooks() if args.test else s.CheckHooks())
+    with progress("Waiting for the hooks"):
+        found = await call(s.TryHooks() if args.test else s.CheckHooks())
     return report(found.checks, as_json=args.json)
 
 
@@ -139,11 +146,12 @@ def _list(args: Namespace, entries: Sequence[s.Entry]) -> int:
     rows = (
         (
             one.key,
-            "|".join(one.choices) or one.kind,
+            " | ".join(one.choices) or one.kind,
             one.default or "required" * one.required,
             one.about,
         )
         for one in entries
     )
-    print_table(("KEY", "TAKES", "DEFAULT", "MEANING"), rows, "")
+    wrapped = (Column(title, "advice") for title in ("TAKES", "DEFAULT", "MEANING"))
+    print_table(("KEY", *wrapped), rows, "")
     return 0

@@ -1,18 +1,17 @@
 """What a form says of runtimes, and of the keys that several share and do not describe."""
 
 RUNTIMES = {
-    "builtin": "agcon's own agent, with shell and file tools, on Anthropic, OpenAI, Google, Ollama "
-    "or any server that speaks Chat Completions. Choose this if you have a key or a model server.",
-    "a2a": "An agent on a server that speaks A2A.",
-    "acp": "A program that speaks the Agent Client Protocol, such as opencode or Gemini CLI.",
-    "adk": "An app on an ADK or VeADK server.",
-    "agenta": "An agent on Agenta's agent service.",
-    "antigravity": "An agent of the Antigravity SDK, under your own Python.",
-    "ax": "Conversations or tasks on Google's Agent Executor.",
-    "codex": "The Codex program, or a Codex server.",
-    "demo": "The scripted incident of `agcon demo`. It needs no key.",
-    "openai-agents": "Your own code for the OpenAI Agents SDK.",
-    "pi": "The pi coding agent.",
+    "builtin": "agcon's own: for a provider's key, or a model server",
+    "acp": "A program that speaks ACP, such as opencode",
+    "codex": "The Codex program, or a Codex server",
+    "pi": "The pi coding agent",
+    "openai-agents": "Your own code for the OpenAI Agents SDK",
+    "antigravity": "The Antigravity SDK, under your own Python",
+    "adk": "An app on an ADK or VeADK server",
+    "a2a": "An agent on a server that speaks A2A",
+    "agenta": "Agenta's agent service",
+    "ax": "Conversations or tasks on Google's Agent Executor",
+    "demo": "The scripted incident of `agcon demo`",
 }
 """The usual one first. They are described here so that listing them imports none."""
 
@@ -20,7 +19,7 @@ GLOSSARY = {
     "runtime": "The kind of engine.",
     "name": "For display only.",
     "approval": "Whether tool calls wait for you.",
-    "rules": 'Calls to allow, ask about or deny, such as: deny = [{ tool = "shell" }]',
+    "rules": 'Calls to allow, ask about or deny, such as: deny = ["shell"]',
     "tools": "Names from [tools] and [mcp]. Blank leaves it the runtime's own.",
     "skills": "Folders of skills.",
     "handoffs": "The agents that it may hand off or delegate to.",

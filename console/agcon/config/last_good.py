@@ -10,6 +10,7 @@ from agcon.model.base import AgentId, Environment
 from agcon.model.errors import SettingsError, nearest
 from agcon.model.sections import Section, sections
 from agcon.runtimes.registry import Registry
+from agcon.runtimes.secrets import known
 
 _NOT_ABOUT_AGENTS = ("hosts", "notify", "console", "keys")
 
@@ -40,7 +41,8 @@ class LastGood(SettingsFile):
         if self._good is None:
             return None
         self._current()
-        return self._fault and f"{self.path}: {self._fault} The last good settings stay in force."
+        fault = self._fault and known.mask().text(self._fault)
+        return fault and f"{self.path}: {fault} The last good settings stay in force."
 
     def edition(self) -> int:
         """Differs whenever the file does."""

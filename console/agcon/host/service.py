@@ -38,7 +38,6 @@ from agcon.model.text import counted
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Welcome
 from agcon.protocol.results import HostStatus
-from agcon.runtimes.secrets import known
 from agcon.store.schema import FORMAT
 
 IDLE_CHECK_SECONDS = 0.5
@@ -90,8 +89,7 @@ class Service:
         secrecy.notice(self._roster, environment)
 
     def settings_problem(self) -> str | None:
-        problem = self._roster.file.problem()
-        return problem and known.mask().text(problem)
+        return self._roster.file.problem()
 
     async def recover(self) -> None:
         secrecy.mask_the_log()

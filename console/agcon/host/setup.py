@@ -1,7 +1,7 @@
 """Changing the agents in the settings for a client, and checking what the settings name."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from agcon.config.discovery import found_agents
@@ -79,7 +79,7 @@ class Setup:
         return s.Setup(
             file=str(draft.path),
             agents=tuple(masked(one, known.mask()) for one in agents),
-            runtimes=tuple(map(_offer, self._roster.runtimes.names)),
+            runtimes=tuple(_offers(self._roster.runtimes.names)),
         )
 
     def _entries(self, runtime: str) -> list[s.Entry]:
@@ -113,9 +113,10 @@ class Setup:
         return await asyncio.to_thread(_put, draft, command, values, found.keys() - {agent})
 
 
-def _offer(runtime: str) -> s.RuntimeOffer:
-    about = RUNTIMES.get(runtime, "From a plug-in.")
-    return s.RuntimeOffer(name=runtime, about=about, is_usual=runtime == next(iter(RUNTIMES)))
+def _offers(installed: Sequence[str]) -> Iterator[s.RuntimeOffer]:
+    for name in dict.fromkeys([*RUNTIMES, *installed]):
+        if name in installed:
+            yield s.RuntimeOffer(name=name, about=RUNTIMES.get(name, "From a plug-in"))
 
 
 def _put(

@@ -53,7 +53,10 @@ class Draft:
         for step in key:
             table = table.setdefault(step, {})
         for name, value in values.items():
-            table.pop(name, None) if value is None else table.update({name: value})
+            if value is None:
+                table.pop(name, None)
+            else:
+                table[name] = value
         self._take_first_faithful(key, self._texts_with(key, values))
 
     def remove(self, group: str, name: str) -> None:

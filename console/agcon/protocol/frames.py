@@ -10,10 +10,9 @@ from agcon.model.events import Record
 from agcon.model.hosts import Heartbeat, Role
 from agcon.model.summary import Summary
 from agcon.model.usage import Money
+from agcon.protocol.versions import OLDEST_PROTOCOL as OLDEST_PROTOCOL
+from agcon.protocol.versions import PROTOCOL as PROTOCOL
 
-PROTOCOL = 1
-OLDEST_PROTOCOL = 1
-"""This build speaks every version from that one to `PROTOCOL`."""
 REQUEST_BYTES = 32 * 2**20
 STOPPED_ON_PURPOSE = 4000
 """The close code of a host that was told to stop. Clients do not start it again unasked."""

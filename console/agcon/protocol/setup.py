@@ -35,14 +35,13 @@ class Filled(Frozen):
 class RuntimeOffer(Frozen):
     name: str
     about: str
-    is_usual: bool
-    """It is the one to try first."""
 
 
 class Setup(Frozen):
     file: str
     agents: tuple[Filled, ...]
     runtimes: tuple[RuntimeOffer, ...]
+    """The usual one first."""
 
 
 class ReadSetup(Frozen, Returns[Setup]):

@@ -49,10 +49,10 @@ async def try_turn(call: Call, agent: AgentId) -> Check:
                 await asyncio.wait_for(call(step), PARTING_SECONDS)
 
 
-async def try_host(home: Home, remote: Remote, *, watch_only: bool = False) -> list[Check]:
+async def try_host(home: Home, remote: Remote) -> list[Check]:
     name = f"host {remote.name}"
     try:
-        async with await Client.connect(home, host=remote, watch_only=watch_only) as client:
+        async with await Client.connect(home, host=remote) as client:
             began = time.monotonic()
             status = await client.call(c.Status())
             delay_ms = (time.monotonic() - began) * 1_000

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from agcon.model.agents import AgentInfo
 from agcon.model.base import AgentId
 from agcon.model.errors import AgconError, UsageError
 from agcon.protocol import commands as c
@@ -22,7 +23,7 @@ from agcon.ui.paint.hosts import host_mark
 from agcon.ui.paint.pieces import Line, Piece, line, plain
 from agcon.ui.paint.settings import table_facts
 
-Verbs = Mapping[str, Callable[[], Awaitable[object]]]
+Verb = Callable[[], Awaitable[object]]
 
 _KEYS = [("enter", "open"), ("t", "test"), ("m", "make default"), ("d", "remove")]
 _ID = s.Entry(key="id", required=True, about="Its identity: letters, digits, '_', '-' and '.'.")
@@ -32,7 +33,7 @@ _STRAY = "No such key is known. Clear it to take it away."
 
 class _Row(NamedTuple):
     key: str
-    verbs: Verbs
+    verbs: Mapping[str, Verb]
 
 
 async def browse(situation: Situation) -> None:
@@ -47,6 +48,8 @@ async def browse(situation: Situation) -> None:
         try:
             if key in verbs:
                 await verbs[key]()
+            else:
+                situation.say(f"There is nothing here to {dict(_KEYS)[key]}.")
         except AgconError as error:
             situation.app.notify(str(error), severity="error", timeout=8)
 
@@ -54,9 +57,10 @@ async def browse(situation: Situation) -> None:
 async def add_agent(context: Context) -> AgentId | None:
     context.desk.require_operating()
     runtimes = (await context.desk.link.call(s.ReadSetup())).runtimes
-    choices = [Choice(one.name, line((one.name, "speaker")), plain(one.about)) for one in runtimes]
-    start = next((n for n, one in enumerate(runtimes) if one.is_usual), 0)
-    picked = await context.ask(Picker("Add an agent: its runtime", choices, _KEYS[:1], start))
+    choices = [
+        Choice(one.name, line((f"{one.name:<14} ", "speaker"), (one.about, ""))) for one in runtimes
+    ]
+    picked = await context.ask(Picker("Add an agent: its runtime", choices, [("enter", "choose")]))
     if picked is None:
         return None
     return await _edit_agent(context, s.Filled(name="", values={"runtime": picked[1]}))
@@ -78,26 +82,33 @@ async def _agents(context: Context) -> list[Choice[_Row]]:
         known, problem = {str(one.id): one for one in listed.agents}, listed.problem
     except AgconError as error:
         known, problem = {}, str(error)
-    choices = []
-    for table in setup.agents:
-        info, about = known.get(table.name), table_facts(table)
-        verbs: dict[str, Callable[[], Awaitable[object]]]
-        verbs = {"enter": partial(_edit_agent, context, table)}
-        verbs["t"] = partial(_test_agent, context, AgentId(table.name))
-        if table.revision:
-            verbs["m"] = partial(_make_default, context, table)
-            verbs["d"] = partial(_remove_agent, context, table)
-        else:
-            about = [*plain(f"Found on {desk.host}. Enter saves it.", "accent"), *about]
-        tag = "found" if not table.revision else "default" * bool(info and info.default)
-        row = (
-            agent_line(info, tag)
-            if info
-            else line((table.name, "speaker"), right=((tag, "accent"),))
-        )
-        fault = plain(text, "error") if (text := problem or (info and info.problem)) else []
-        choices.append(Choice(_Row(f"agent {table.name}", verbs), row, [*fault, *about]))
+    choices = [_agent(context, one, known.get(one.name), problem) for one in setup.agents]
     return [*choices, _adding("an agent", partial(add_agent, context), f"To {setup.file}.")]
+
+
+def _agent(
+    context: Context, table: s.Filled, info: AgentInfo | None, problem: str | None
+) -> Choice[_Row]:
+    verbs: dict[str, Verb] = {"enter": partial(_edit_agent, context, table)}
+    about = table_facts(table)
+    if info or table.revision:
+        verbs["t"] = partial(_test_agent, context, AgentId(table.name))
+    if table.revision:
+        verbs["m"] = partial(_make_default, context, table)
+        verbs["d"] = partial(_remove_agent, context, table)
+    else:
+        about = [*plain(f"Found on {context.desk.host}. Open it to save it.", "accent"), *about]
+    if fault := problem or (info and info.problem):
+        about = [*plain(fault, "error"), *about]
+    tag = "default" * bool(info and info.default) if table.revision else "found"
+    bare = line(
+        (table.name, "speaker"),
+        (f"  {table.values.get('runtime', '')}", "muted"),
+        right=((tag, "accent"),),
+    )
+    return Choice(
+        _Row(f"agent {table.name}", verbs), agent_line(info, tag) if info else bare, about
+    )
 
 
 async def _hosts(situation: Situation) -> list[Choice[_Row]]:
@@ -121,7 +132,7 @@ def _host_line(situation: Situation, table: s.Filled) -> Line:
     return line(name, (f"  {table.values.get('url', '')}", "muted"), right=(("host", "accent"),))
 
 
-def _adding(what: str, add: Callable[[], Awaitable[object]], where: str) -> Choice[_Row]:
+def _adding(what: str, add: Verb, where: str) -> Choice[_Row]:
     return Choice(_Row(what, {"enter": add}), line((f"+ Add {what}…", "accent")), plain(where))
 
 

@@ -18,6 +18,7 @@ from agcon.ui.widgets.editor import Field
 
 T = TypeVar("T")
 
+LONGEST_KEY = 30
 RESERVED_ROWS = 12
 """For the border, the explanation, a complaint and the keys."""
 
@@ -26,8 +27,6 @@ class Sheet(Dialog[T]):
     BINDINGS = Form.BINDINGS
     DEFAULT_CSS = """
     Sheet VerticalScroll { height: auto; scrollbar-size-vertical: 1; }
-    Sheet .field #key { width: 22; }
-    Sheet .field Input { color: $foreground; }
     Sheet #about { min-height: 3; margin-top: 1; }
     """
 
@@ -44,8 +43,9 @@ class Sheet(Dialog[T]):
         self._save, self._about = save, Label(id="about")
         self._fields = {_field(entry, values.get(entry.key, "")): entry for entry in entries}
         self._before = {field: field.value for field in self._fields}
+        width = max(len(entry.key) for entry in entries) + 3
         rows = (
-            Horizontal(Label(_name(entry), id="key"), field, classes="field")
+            Horizontal(_name(entry, width), field, classes="field")
             for field, entry in self._fields.items()
         )
         self._rows = VerticalScroll(*rows, can_focus=False)
@@ -88,14 +88,14 @@ def _field(entry: Entry, value: str) -> Field:
     return field
 
 
-def _name(entry: Entry) -> Piece:
-    return line((entry.key, "bold"), (" *" * entry.required, "accent"))
+def _name(entry: Entry, width: int) -> Label:
+    label = Label(line((entry.key, "bold"), (" *" * entry.required, "accent")))
+    label.styles.width = min(width, LONGEST_KEY)
+    return label
 
 
 def _explained(entry: Entry) -> list[Piece]:
-    takes = " | ".join(entry.choices) or EXAMPLES[entry.kind]
-    blank = f"Default: {entry.default}" if entry.default else "Optional."
-    facts = words(
-        (f"Takes {takes}. ", "muted"), ("Required." if entry.required else blank, "muted")
-    )
-    return [words((entry.about, "")), facts] if entry.about else [facts]
+    takes = " | ".join(entry.choices) or (EXAMPLES[entry.kind] if entry.kind != "text" else "")
+    blank = f"Default: {entry.default}." if entry.default else "Optional."
+    facts = ("Required." if entry.required else blank) + f" Takes {takes}" * bool(takes)
+    return [words((f"{entry.about} " * bool(entry.about), ""), (facts, "muted"))]
