@@ -1,13 +1,16 @@
 """Drafts, pastes, history and commands, with no screen."""
 
 import contextlib
+import re
 import stat
 
 import pytest
 
 from agcon.home import Home
 from agcon.model.errors import UsageError
-from agcon.ui.writing import commands, drawer, menu
+from agcon.ui.actions.repertoire import ACTS
+from agcon.ui.app import Console
+from agcon.ui.writing import commands, drawer, menu, orders
 from agcon.ui.writing.draft import Draft
 from agcon.ui.writing.drawer import Drawer, Sent
 from agcon.ui.writing.notebook import Notebook
@@ -162,6 +165,15 @@ def test_a_paste_that_an_editor_left_whole_folds_again():
 )
 def test_what_only_looks_like_a_command_is_sent_as_typed(text):
     assert (commands.parse(text), commands.unescaped(text)) == (None, text)
+
+
+@pytest.mark.parametrize("command", commands.COMMANDS, ids=lambda command: command.name)
+def test_every_command_leads_somewhere(command):
+    if command.action:
+        name = re.fullmatch(r"act\('(\w+)'\)|app\.(\w+)", command.action)
+        assert name[1] in ACTS or hasattr(Console, f"action_{name[1] or name[2]}")
+    if command.argument or not command.action:
+        assert command.name in {*orders.ORDERS, "find", "unqueue"}
 
 
 @pytest.mark.parametrize("message", ["/stop", "/tmp is full", "//stop", "/", "/etc/hosts", "hi"])

@@ -19,6 +19,7 @@ from agcon.ui.transcript.search import Search, pattern_of
 from agcon.ui.transcript.selection import under
 from agcon.ui.transcript.splitter import Splitter
 from agcon.ui.transcript.spots import END, Atlas, Extent, Spot
+from agcon.ui.widgets.scroller import restyled
 from agcon.ui.widgets.viewport import Viewport
 from tests.ui.test_painting import MARKDOWN, PAINTER
 
@@ -118,6 +119,46 @@ async def test_a_match_is_found_across_the_cut_in_a_long_line_and_marked_across_
 )
 def test_a_text_matches_however_it_is_spelt(typed, written):
     assert pattern_of(typed).fullmatch(written)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_long_code_block_is_cut_alike_whole_or_line_by_line(end):
+    rows = [
+        "```py",
+        *["short"] * 230,
+        "``",
+        *["x" * 90] * 150,
+        "y" * 9_000,
+        *[""] * 210,
+        "```",
+        "a",
+    ]
+    text, splitter = "", Splitter()
+    for row in rows:
+        streamed = splitter.pieces(text := text + row + end)
+    assert [(p, p.joint) for p in streamed] == [(p, p.joint) for p in Splitter().pieces(text)]
+
+
+def test_a_sequence_is_inert_wherever_a_chunk_ends():
+    hostile = "a\x1b[2J\x1b[?1049h\x1b]0;title\x07\x1b]52;c;eA==\x1b\\b"
+    for cut in range(1, len(hostile) + 1):
+        for page in (Page(said(hostile[:cut])), Page(ran(hostile[:cut]), unfolded=True)):
+            assert all(row.strip.text.isprintable() for row in page.rows)
+            assert "\x1b" not in page.atlas.text(Extent(Spot(1), Spot(1, END)))
+
+
+def test_a_progress_bar_shows_only_its_last_state():
+    page = Page(ran("".join(f"\r{n}%" for n in range(101))), unfolded=True)
+    assert [row.strip.text.strip(" │") for row in page.rows[2:]] == ["command: ls", "100%"]
+
+
+@pytest.mark.parametrize("width", range(4, 9))
+def test_marking_wide_characters_keeps_the_edge_straight(width):
+    page = Page(said("漢字e\u0301 👩‍👩‍👧x漢字❤️"), width)
+    for row in page.rows:
+        for offset in range(14):
+            cuts = page.atlas.row(row.place).cuts([Extent(Spot(1, 0, offset), Spot(1, END))])
+            assert restyled(row.strip, cuts, PAINTER.style("match")).text == row.strip.text
 
 
 def test_a_diff_block_is_drawn_as_a_diff():

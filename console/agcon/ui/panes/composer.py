@@ -77,6 +77,8 @@ class Composer(Pad):
                     self._notebook.put(before, Draft())
             if not same:
                 self.reload()
+        elif self.read_only and self.text:
+            self.reload()
         self._heading = f"Message {agent}" if agent else "Message"
         self._advice = hint
         self._label()
@@ -127,16 +129,16 @@ class Composer(Pad):
     def submit(self) -> None:
         if self._searching or self.completion.would_change:
             self.action_complete()
-        elif self.text.strip() and (key := self.key) and not self.read_only:
+        elif self.text.strip() and not self.read_only:
             draft = self.draft.used()
-            if self._addressee.take(draft):
-                if not draft.text.startswith(" "):
-                    self._notebook.remember(key, draft.message)
-                if not self._recalled:
-                    self._notebook.put(key, Draft())
-                self.reload()
-            else:
+            if not self._addressee.take(draft):
                 self.completion.dismiss()
+                return
+            if self.key and not draft.text.startswith(" "):
+                self._notebook.remember(self.key, draft.message)
+            if self.key and not self._recalled:
+                self._notebook.put(self.key, Draft())
+            self.reload()
 
     def update_suggestion(self) -> None:
         """Textual calls this on every change of the text, before the next key is read."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.message import Message as Notice
 
 from agcon.home import Home
 from agcon.model.agents import AgentInfo
@@ -32,6 +33,9 @@ ROOMY_ROWS = 32
 
 
 class ConversationPane(Vertical):
+    class KeysChanged(Notice):
+        """Other keys are in force than were last drawn."""
+
     def __init__(self, home: Home) -> None:
         super().__init__()
         self._notebook = Notebook(home)
@@ -42,6 +46,9 @@ class ConversationPane(Vertical):
         self._frame, self._status, self._refusal = Vertical(id="talk"), Label(), Label(id="refusal")
         self._desk: Desk | None = None
         self._target: Target | None = None
+        self._begun_here = False
+        """Whether this visit began the conversation, so that none of it is unread."""
+        self._keys: tuple[list[Hint], bool] = [], False
         self._refused: str | None = None
         """The text that the refusal is about. It goes when that changes."""
 
@@ -64,7 +71,8 @@ class ConversationPane(Vertical):
         self.address(desk)
         caption(self._frame, title="1 Conversation" + (f" · {summary.title}" if summary else ""))
         if desk.opened:
-            self.transcript.show(desk.opened.reading, summary, desk.opened.unread_after)
+            unread_after = None if self._begun_here else desk.opened.unread_after
+            self.transcript.show(desk.opened.reading, summary, unread_after)
         else:
             agent = desk.roster.get(desk.blank.agent) if desk.blank else None
             self.transcript.show_text(welcome(agent, desk.workspace))
@@ -101,8 +109,10 @@ class ConversationPane(Vertical):
         before, target, moved = self._target, desk.target, desk is not self._desk
         self._desk, self._target = desk, target
         same = not moved and isinstance(before, Blank) and before.became == target
-        if (moved or target != before) and not same:
-            self._refusal.show()
+        if moved or target != before:
+            self._begun_here = same
+            if not same:
+                self._refusal.show()
         self.composer.read_only, self.composer.keymap = desk.read_only, desk.keymap
         key = None if desk.read_only or target is None else _key(desk, target)
         self.composer.address(key, desk.agent_id, composer_hint(desk), same=same)
@@ -122,6 +132,10 @@ class ConversationPane(Vertical):
         said += [] if unseen is None else ["G end"]
         caption(self._frame, subtitle=" · ".join(said))
         self._search_row.show(*search_rows(self.transcript, keymap))
+        self._note_keys()
+
+    def on_menu_changed(self) -> None:
+        self._note_keys()
 
     def on_text_area_changed(self) -> None:
         text = self.composer.text
@@ -129,25 +143,27 @@ class ConversationPane(Vertical):
             self._refusal.show()
         if self._desk and len(text) == 1 and text != "/":
             self._desk.warm()
+        self._note_keys()
 
     def take(self, draft: Draft) -> bool:
         desk, target = self._desk, self._target
-        assert desk is not None
-        assert target is not None
+        if desk is None:
+            return False
         try:
-            order = commands.parse(draft.text)
+            if (order := commands.parse(draft.text)) is None and target is None:
+                raise UsageError("There is no conversation here yet. /new begins one.")
         except UsageError as error:
             self._refuse("Not sent. ", error)
             return False
         self._refusal.show()
-        if order is None:
+        if order:
+            command, argument = order
+            argument = Draft(argument, draft.pastes).message
+            self.run_worker(self._obey(desk, self.composer.key, command, argument, draft))
+        elif target:
             self.transcript.end_search()
             self.transcript.action_end()
             self.run_worker(self._send(desk, target, draft))
-        else:
-            command, argument = order
-            argument = Draft(argument, draft.pastes).message
-            self.run_worker(self._obey(desk, _key(desk, target), command, argument, draft))
         return True
 
     def take_back(self, message: Message | None = None) -> None:
@@ -174,7 +190,7 @@ class ConversationPane(Vertical):
                 )
 
     async def _obey(
-        self, desk: Desk, key: str, command: commands.Command, argument: str, typed: Draft
+        self, desk: Desk, key: str | None, command: commands.Command, argument: str, typed: Draft
     ) -> None:
         try:
             if command.action and not argument:
@@ -190,7 +206,8 @@ class ConversationPane(Vertical):
                 if desk is self._desk:
                     self.address(desk)
         except AgconError as error:
-            self.composer.give_back(key, typed)
+            if key:
+                self.composer.give_back(key, typed)
             self._refuse("Not done. ", error)
 
     async def _take_back(self, desk: Desk, message: Message | None) -> None:
@@ -204,6 +221,11 @@ class ConversationPane(Vertical):
             return
         text = commands.escaped(inert(waiting[-1].text))
         self.composer.give_back(key_of(desk.host, summary.id), Draft.of(text))
+
+    def _note_keys(self) -> None:
+        before, self._keys = self._keys, (self.composer.hints, self.transcript.is_searching)
+        if self._keys != before:
+            self.post_message(self.KeysChanged())
 
     def _refuse(self, verdict: str, error: AgconError) -> None:
         self._refused = self.composer.text

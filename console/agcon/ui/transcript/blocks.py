@@ -9,7 +9,7 @@ from agcon.model.summary import Summary
 from agcon.ui.paint.pieces import BLANK, Line, Patch, Piece, line
 from agcon.ui.state.reading import Reading
 from agcon.ui.transcript.entries import entry_pieces, folded, is_plan
-from agcon.ui.transcript.splitter import Splitter
+from agcon.ui.transcript.splitter import GAP, Splitter
 from agcon.ui.transcript.tools import status, tool_pieces
 
 LAYOUTS_KEPT = 300
@@ -24,6 +24,7 @@ class _Layout:
     made_from: Hashable = None
     pieces: Sequence[Piece] = ()
     body: Sequence[Piece] = ()
+    parts: list[range] | None = None
     splitter: Splitter = field(default_factory=Splitter)
 
 
@@ -83,15 +84,10 @@ class TranscriptBlocks:
 
     def parts(self, entry: Entry) -> list[range]:
         """The pieces of each paragraph, code block or diff."""
-        body, parts, start = self.body(entry), [], 0
-        for number, piece in enumerate(body):
-            if piece == BLANK:
-                parts.append(range(start, number))
-                start = number + 1
-            elif isinstance(piece, Patch) != isinstance(body[max(number - 1, start)], Patch):
-                parts.append(range(start, number))
-                start = number
-        return [part for part in (*parts, range(start, len(body))) if part]
+        layout = self._layout(self.index_of(entry.position))
+        if layout.parts is None:
+            layout.parts = _parts(layout.body)
+        return layout.parts
 
     def _layout(self, index: int) -> _Layout:
         entry = self.entries[index]
@@ -105,6 +101,7 @@ class TranscriptBlocks:
         made_from = (entry.seq, lead, unfolded, self._unstored(entry))
         if made_from != layout.made_from:
             layout.body = body = self._body(layout, unfolded=unfolded)
+            layout.parts = None
             layout.made_from, layout.pieces = made_from, [*lead, *body] if body else ()
         return layout
 
@@ -154,6 +151,15 @@ class TranscriptBlocks:
         if before is None or _speaker(before) != speaker:
             return *space, line((speaker, "speaker"))
         return space if _is_prose(entry) or _is_prose(before) else ()
+
+
+def _parts(body: Sequence[Piece]) -> list[range]:
+    parts, start = [], 0
+    for number, piece in enumerate(body):
+        if piece is GAP or isinstance(piece, Patch) != isinstance(body[start], Patch):
+            parts.append(range(start, number))
+            start = number + (piece is GAP)
+    return [part for part in (*parts, range(start, len(body))) if part]
 
 
 def _speaker(entry: Entry) -> str | None:

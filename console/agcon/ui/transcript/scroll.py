@@ -1,5 +1,6 @@
 """A conversation on the screen, with a cursor that moves by entry and by block."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -182,7 +183,7 @@ class Scroll(Scroller):
 
         if self._journey:
             self._journey.cancel()
-        self._arriving, self._journey = False, self.run_worker(told)  # type: ignore[arg-type]
+        self._arriving, self._journey = False, self.run_worker(told)
 
     def _stay(self) -> None:
         if self._journey:
@@ -278,10 +279,9 @@ class Scroll(Scroller):
         """Those of the current entry's body that the cursor is on."""
         if not (self._blocks and (entry := self.current)):
             return range(0)
-        whole = range(len(self._blocks.body(entry)))
-        if self._part is None:
-            return whole
-        return next((part for part in self._blocks.parts(entry) if self._part in part), whole)
+        if self._part is None or not (parts := self._blocks.parts(entry)):
+            return range(len(self._blocks.body(entry)))
+        return parts[bisect_right(parts, self._part, key=lambda part: part.start) - 1]
 
     def _marked_rows(self) -> Callable[[Place], bool]:
         if not (self._blocks and (entry := self.current)):

@@ -24,6 +24,7 @@ GAP = Line(joint="")
 """Between two blocks."""
 
 _FENCE = re.compile(r"(`{3,})([^`]*)$|(~{3,})(.*)$")
+_SHORT_LINES = re.compile(rf"(?:.{{0,500}}+\n){{{PIECE_LINES}}}")
 _DIFFS = ("diff", "patch", "udiff")
 
 
@@ -44,6 +45,8 @@ class Splitter:
     def pieces(self, text: str) -> list[Piece]:
         """The pieces of a text that begins with all that earlier calls were given."""
         while True:
+            if self._take_plain_code(text):
+                continue
             end = text.find("\n", self._read, self._read + LINE_CHARACTERS + 1)
             if end < 0 and len(text) - self._read <= LINE_CHARACTERS:
                 break
@@ -56,6 +59,18 @@ class Splitter:
             trial._take(text, len(text))
         trial._close(text)
         return trial._done
+
+    def _take_plain_code(self, text: str) -> bool:
+        """A whole piece at once, where taking its lines one by one would come to the same."""
+        if not self._fence or self._in_line or self._lines % PIECE_LINES:
+            return False
+        found = _SHORT_LINES.match(text, self._read)
+        if not found or len(found[0]) > PIECE_CHARACTERS or self._fence in found[0]:
+            return False
+        self._close(text)
+        self._start, self._read, self._lines = self._read, found.end(), PIECE_LINES
+        self._stop = self._start + len(found[0][:-1].removesuffix("\r"))
+        return True
 
     def _take(self, text: str, stop: int) -> None:
         line = text[self._read : stop].removesuffix("\r")

@@ -1,9 +1,13 @@
 """A viewport on the screen, with the keys that move it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
-from rich.cells import cell_len
+from rich.cells import cell_len, split_graphemes
+from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
@@ -78,11 +82,17 @@ def restyled(strip: Strip, cuts: Sequence[int], style: Style) -> Strip:
     """With a style from the first cell of `cuts` to the second, the third to the fourth, and on."""
     if not cuts:
         return strip
-    parts = strip.divide([*cuts, strip.cell_length])
-    return Strip.join(
-        Strip(segment._replace(style=style) for segment in part) if number % 2 else part
-        for number, part in enumerate(parts)
-    )
+    # Not `Strip.divide`, which loses characters after a joined emoji.
+    segments, cell = [], 0
+    for segment in strip:
+        lit = []
+        for start, stop, cells in split_graphemes(segment.text)[0]:
+            lit.append((bisect_right(cuts, cell) % 2, segment.text[start:stop]))
+            cell += cells
+        for is_lit, run in groupby(lit, key=itemgetter(0)):
+            text = "".join(map(itemgetter(1), run))
+            segments.append(Segment(text, style if is_lit else segment.style))
+    return Strip(segments, strip.cell_length)
 
 
 class Document(Scroller):

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from textual import events
+from textual.message import Message
 
 from agcon.model.agents import AgentInfo
 from agcon.model.text import one_line
@@ -102,6 +103,9 @@ def _lit(text: str, positions: set[int]) -> Line:
 class Menu(RowList[Option], can_focus=False):
     """The composer keeps the focus, and steers it."""
 
+    class Changed(Message):
+        pass
+
     def __init__(self, on_click: Callable[[], None]) -> None:
         super().__init__()
         self.display = False
@@ -122,6 +126,7 @@ class Menu(RowList[Option], can_focus=False):
         self.cursor = None
         self.show(options)
         self.move_to(0)
+        self.post_message(self.Changed())
 
     def turn(self, step: int) -> None:
         if self.cursor is not None:
