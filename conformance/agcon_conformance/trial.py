@@ -103,7 +103,7 @@ class Trial:
     def answer(self, item: Item, decision: Decision) -> None:
         self.stage.call(commands.Answer(item=item.id, decision=decision))
 
-    def go_on(self, item: Item, decision: Decision, *, at_risk: str | None) -> None:
+    def go_on(self, item: Item, decision: Decision, *, at_risk: str | None = None) -> None:
         """Settle a broken turn's last item. `at_risk` is an effect that the runtime may repeat."""
         named = None if self.can.hides_calls else at_risk
         if force := bool(named) or self.show().state == "unknown":

@@ -139,19 +139,11 @@ class ClaimsToHideCalls(Fault):
     claims = {"hides_calls": True}
 
 
-class ClaimsToDropReasons(Fault):
-    claims = {"drops_reasons": True}
-
-
-class ClaimsOnlyToHangUp(Fault):
-    claims = {"only_hangs_up": True}
-
-
 class WarnsOfReruns(Fault):
-    claims = {"reruns": "turn", "reruns_before_message": True}
+    claims = {"reruns": True}
 
 
-class RerunsUndeclared(Fault):
+class RerunsASettledCall(Fault):
     async def take_messages(self):
         if self.job.reason == "resume":
             calls = [one for one in await self.history() if isinstance(one, entries.ToolEntry)]

@@ -36,12 +36,10 @@ FAULTS = {
     "host_killed": ("ForgetsResultsOnResume", 'trial.heard("did-one")'),
 }
 # A declared lack is tested too, so that declaring one is no way round a scenario.
-FALSE_DECLARATIONS = [
+MORE_FAULTS = [
     ("preamble_then_answer", "ClaimsToHideCalls", 'expect_outcomes("ok")'),
     ("allow", "ClaimsToHideCalls", "assert trial.can.notice"),
-    ("deny", "ClaimsToDropReasons", "assert not trial.heard("),
-    ("stop_a_stream", "ClaimsOnlyToHangUp", '"the server to work on"'),
-    ("runtime_killed", "RerunsUndeclared", "assert reruns or not again"),
+    ("runtime_killed", "RerunsASettledCall", "assert not trial.endless_commands()"),
 ]
 BY_NAME = {scenario.__name__: scenario for scenario in SCENARIOS}
 
@@ -61,8 +59,8 @@ class Faulty(Trial):
         super().configure(approval, **{"fault": self.fault} | keys)
 
     def until(self, condition, what):
-        """The only waits that a fault here makes endless."""
-        if what in ("the command to end", "the server to work on"):
+        """The only wait that a fault here makes endless."""
+        if what == "the command to end":
             until(condition, what, seconds=0.5)
         super().until(condition, what)
 
@@ -74,7 +72,7 @@ def stage(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "fault", "check"), [*((one, *FAULTS[one]) for one in BY_NAME), *FALSE_DECLARATIONS]
+    ("scenario", "fault", "check"), [*((one, *FAULTS[one]) for one in BY_NAME), *MORE_FAULTS]
 )
 def test_the_scenario_catches_its_fault(stage, scenario, fault, check, monkeypatch):
     monkeypatch.setattr(Faulty, "fault", fault)
@@ -85,12 +83,11 @@ def test_the_scenario_catches_its_fault(stage, scenario, fault, check, monkeypat
     assert check in "".join(traceback.format_tb(failure.tb)), failure.value
 
 
-@pytest.mark.parametrize("scenario", ["refused_request", "stop_a_command"])
-def test_a_runtime_that_declares_reruns_is_resumed_only_by_force(stage, scenario, monkeypatch):
+def test_a_runtime_that_declares_reruns_is_resumed_only_by_force(stage, monkeypatch):
     monkeypatch.setattr(Faulty, "fault", "WarnsOfReruns")
 
     with closing(Faulty(stage)) as trial:
-        BY_NAME[scenario](trial)
+        BY_NAME["refused_request"](trial)
         assert trial.effects == ["one"]
 
 

@@ -42,14 +42,14 @@ class Depot(sdk.Runtime):
             await turn.record(events.ToolEnded(id=left.id, result=sdk.ToolResult(outcome="ok")))
             return sdk.Completed(answer=f"{left.call.name} cleared={left.cleared}")
         heard = " ".join(message.text for message in await turn.take_messages())
-        if (word := heard.partition(" ")[0]) in ("ask", "lose", "fail", "hang"):
+        if (word := heard.partition(" ")[0]) in ("ask", "lose", "fail", "hang", "drop"):
             done = events.ToolEnded(id="drain", result=sdk.ToolResult(outcome="ok"))
-            await turn.record(proposal("drain"), done, proposal("deploy"))
+            await turn.record(proposal("drain"), done, *[proposal("deploy")] * (word != "drop"))
         match word:
             case "ask":
                 await turn.post(sdk.Approval(call="deploy"))
                 return sdk.Paused()
-            case "lose":
+            case "lose" | "drop":
                 return sdk.Lost(reason="It broke.")
             case "fail":
                 return sdk.Failed(message="It broke.")

@@ -72,6 +72,9 @@ def test_a_dead_server_leaves_the_last_copy_and_says_so(agcon, server):
     assert "These are the files as of" in listed.err
     assert "The depot is closed." in listed.err
     assert agcon.cli("cat", conversation, "report.md").out == "one\n"
+    for flags in ((), ("--output", "copy")):
+        copied = agcon.cli("cat", conversation, "report.md", *flags)
+        assert "These are the files as of" in copied.err
     assert "The depot is closed." in agcon("cat", conversation, "report.md")["problem"]
 
 

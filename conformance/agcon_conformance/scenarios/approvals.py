@@ -24,7 +24,7 @@ def allow(trial: Trial) -> None:
 
 
 def deny(trial: Trial) -> None:
-    """The model hears the reason. With `drops_reasons`, the operator hears that it does not."""
+    """Nothing runs, and the model hears the reason."""
     if _cannot_ask(trial):
         return
     trial.say(trial.effect("one"))
@@ -35,11 +35,7 @@ def deny(trial: Trial) -> None:
 
     trial.expect_answer("Leaving it.")
     assert (trial.effects, trial.outcomes()) == ([], ["denied"])
-    if trial.can.drops_reasons:
-        assert not trial.heard("Deploys are frozen"), "It passes the reason on after all."
-        assert any("your reason" in warning for warning in trial.warnings())
-    else:
-        assert trial.heard("Deploys are frozen")
+    assert trial.heard("Deploys are frozen")
 
 
 def edit(trial: Trial) -> None:

@@ -1,10 +1,5 @@
 """The operator steps into a running turn."""
 
-from collections.abc import Callable
-
-import pytest
-
-from agcon.sdk import ConflictError, commands
 from agcon_conformance.steps import Gate
 from agcon_conformance.trial import Trial
 
@@ -45,9 +40,6 @@ def stop_a_command(trial: Trial) -> None:
 
     _expect_cancelled(trial)
     assert trial.outcomes() in ([[]] if trial.can.hides_calls else [["cancelled"], ["unknown"]])
-    if trial.can.only_hangs_up:
-        _expect_to_work_on(trial, trial.end_endless_commands)
-        return
     trial.until(lambda: not trial.endless_commands(), "the command to end")
     _expect_to_go_on(trial)
     assert trial.effects == ["one"]
@@ -63,9 +55,6 @@ def stop_a_stream(trial: Trial) -> None:
     trial.stop()
 
     _expect_cancelled(trial)
-    if trial.can.only_hangs_up:
-        _expect_to_work_on(trial, gate.set)
-        return
     gate.set()
     _expect_to_go_on(trial)
     assert trial.effects == []
@@ -77,31 +66,8 @@ def _expect_cancelled(trial: Trial) -> None:
     assert len(trial.model.requests) == 1
 
 
-def _expect_to_work_on(trial: Trial, release: Callable[[], object]) -> None:
-    """The operator is warned, and nothing that the server does later reaches the conversation."""
-    assert any("only hung up" in warning for warning in trial.warnings())
-    trial.say("Unheard.")
-    release()
-    trial.until(lambda: len(trial.model.requests) == 2, "the server to work on")
-    assert (trial.show().state, "Unheard." in trial.texts()) == ("cancelled", False)
-
-
 def _expect_to_go_on(trial: Trial) -> None:
     trial.say("Still here.")
-    if trial.can.reruns_before_message:
-        _expect_to_be_asked_first(trial)
-        return
     trial.send("Are you there?")
-    trial.expect_answer("Still here.")
-    assert trial.heard("Are you there?") == 1
-
-
-def _expect_to_be_asked_first(trial: Trial) -> None:
-    """The broken turn goes on first, and takes a reply of its own."""
-    trial.say("Still here.")
-    if trial.effects and not trial.can.hides_calls:
-        with pytest.raises(ConflictError, match="echo one"):
-            trial.send("Are you there?")
-    trial.stage.call(commands.Resume(conversation=trial.id, note="Are you there?", force=True))
     trial.expect_answer("Still here.")
     assert trial.heard("Are you there?") == 1

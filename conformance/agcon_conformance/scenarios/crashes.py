@@ -19,7 +19,7 @@ def runtime_killed(trial: Trial) -> None:
     trial.say("Recovered.")
     trial.start("Do both steps.")
     trial.reach_endless_command()
-    seen, reruns = not trial.can.hides_calls, trial.can.reruns != "nothing"
+    seen = not trial.can.hides_calls
     trial.until(lambda: len(trial.tools()) == 2 * seen, "both calls to be on record")
 
     _kill(trial, trial.subject.processes(trial.stage.host()))
@@ -31,16 +31,12 @@ def runtime_killed(trial: Trial) -> None:
     _kill(trial, trial.endless_commands(), expected=False)
     with trial.stage.environment():
         trial.subject.revive()
-    if reruns:  # The verdict may have to wait for a turn of its own.
-        trial.say("Recovered.")
     settled = Decision(action="done" if seen else "resume", text="I saw it finish")
-    trial.go_on(lost.inbox[0], settled, at_risk="two" if reruns else None)
+    trial.go_on(lost.inbox[0], settled)
     trial.until(lambda: trial.endless_commands() or trial.show().at_rest, "it to go on")
-    again = trial.endless_commands()
-    assert reruns or not again, "It ran the command again, and does not declare `reruns`."
-    _kill(trial, again, expected=False)
+    assert not trial.endless_commands(), "It ran the command again."
     trial.expect_answer("Recovered.")
-    assert trial.effects == ["one", "two", *(["two"] if again else [])]
+    assert trial.effects == ["one", "two"]
     assert trial.heard("Do both steps.")
     assert trial.heard("I saw it finish")
 
@@ -63,7 +59,7 @@ def host_killed(trial: Trial) -> None:
     trial.until(lambda: not any(map(is_alive, children)), "the host's children to end with it")
     trial.stage.host()  # The next one is up before the model goes on.
     gate.set()
-    found, starts_over = trial.rest(), trial.can.reruns == "turn"
+    found, starts_over = trial.rest(), trial.can.reruns
     if found.state == "completed":
         assert len(trial.model.requests) == 2, "It went on by itself, with a new request."
     else:

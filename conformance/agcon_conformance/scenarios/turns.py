@@ -95,9 +95,7 @@ def refused_request(trial: Trial) -> None:
     failed = trial.show()
     assert "The model is unwell" in (failed.error or "")
     assert failed.answer is None
-    trial.go_on(
-        item, Decision(action="resume"), at_risk="one" if trial.can.reruns == "turn" else None
-    )
+    trial.go_on(item, Decision(action="resume"), at_risk="one" if trial.can.reruns else None)
     trial.expect_answer("Better now.")
     assert trial.effects == ["one"]
     assert trial.heard("Try it once.")

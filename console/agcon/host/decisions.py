@@ -1,7 +1,6 @@
 """Settling an inbox item."""
 
 import asyncio
-import contextlib
 import json
 
 from agcon.host import budgets, loose_ends, policy, repairs
@@ -15,8 +14,6 @@ from agcon.model.grants import Grant
 from agcon.model.inbox import Decision, Item
 from agcon.model.values import Repair, ToolOutcome, ToolResult
 from agcon.runtimes import processes
-
-REASON_DROPPED = "This agent hears only that the call was denied. Send your reason as a message."
 
 _TAKES: dict[str, set[str]] = {
     "always": {"pattern"},
@@ -68,7 +65,9 @@ class Decisions:
         state = live.state
         others = [item for item in state.items.values() if item.blocks and item.id != settled.id]
         if state.phase != "running" and not others:
-            self._operations.require_resumable(live, force=settled.decision.force)
+            speaks = any(isinstance(event, ev.MessageQueued) for event in consequences)
+            force = settled.decision.force
+            self._operations.require_resumable(live, force=force, with_message=speaks)
         live.commit(settled, *consequences)
         if turn := self._executions.runs.turn(live.id):
             turn.decided(settled.id, settled.decision)
@@ -82,7 +81,7 @@ class Decisions:
                     turn = self._executions.runs.turn(live.id)
                     tools = turn.assignment.tools if turn else ()
                     policy.require_approvable(live, self._roster, item, decision, tools)
-                return [*_of_approval(item, decision), *self._unheard(live, decision)]
+                return _of_approval(item, decision)
             case "unknown_outcome", _:
                 return await _of_unknown_outcome(live, item, decision)
             case "question", _:
@@ -97,12 +96,6 @@ class Decisions:
                 entry = decision.entry or (item.entry if kind in ("drop", "edit") else None)
                 repair = Repair(kind=kind, entry=entry, text=decision.text, limit=decision.limit)
                 return [await self._operations.repair(live, repair)]
-        return []
-
-    def _unheard(self, live: Live, decision: Decision) -> list[ev.Event]:
-        with contextlib.suppress(NotFoundError):
-            if decision.text and self._roster.of(live).can.drops_reasons:
-                return [ev.Noted(text=REASON_DROPPED, level="warning")]
         return []
 
     async def _stop(self, live: Live, item: Item, settled: ev.ItemSettled) -> None:

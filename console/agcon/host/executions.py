@@ -25,7 +25,6 @@ DELEGATION_DEPTH = 5
 TITLE_CHARACTERS = 60
 SERVER_STOP_SECONDS = 10
 STOPPED = "The operator stopped the turn."
-HUNG_UP = "agcon has only hung up. This agent's server cannot be told to stop, so it may work on."
 
 
 class Executions:
@@ -97,17 +96,11 @@ class Executions:
 
     def cancel(self, live: Live, why: str = STOPPED) -> None:
         """End an execution that `interrupt` has halted."""
-        was_at_work = live.state.phase in ("running", "unknown")
         self.abandon(live, why)
         live.commit(ev.Noted(text=why))
         with contextlib.suppress(AgconError):  # An agent that is gone can be stopped too.
-            can = self._roster.of(live).can
-            for text in (
-                was_at_work and can.only_hangs_up and HUNG_UP,
-                reruns.warning(live.state, can),
-            ):
-                if text:
-                    live.commit(ev.Noted(text=text, level="warning"))
+            if risk := reruns.warning(live.state, self._roster.of(live).can):
+                live.commit(ev.Noted(text=risk, level="warning"))
         self._end(live, "cancelled")
 
     async def lose(self, live: Live, lost: Lost, can: Capabilities) -> None:
@@ -118,8 +111,8 @@ class Executions:
             )
             return
         alive = await asyncio.to_thread(_still_alive, state.open_calls)
-        warning = " ".join(filter(None, [can.resume_warning, reruns.warning(state, can)]))
-        live.commit(*loose_ends.lose(state, lost, alive, warning))
+        risk = reruns.warning(state, can)
+        live.commit(*loose_ends.lose(state, lost, alive, can.resume_warning, risk))
 
     def report_to_parent(self, live: Live) -> None:
         """Give the `delegate` call that waits for this child its result."""

@@ -48,21 +48,22 @@ def unknown_outcome(state: Conversation, call: OpenCall, why: str, *, alive: boo
     return _item(state, "unknown_outcome", call.name(), actions, detail=detail, **_about(call))
 
 
-def interrupted(state: Conversation, why: str, warning: str | None) -> ItemOpened:
-    detail = f"{why} {warning or 'Resuming runs no finished tool again.'}"
-    return _item(state, "interrupted", why, ["resume", "dismiss"], detail=detail)
+def interrupted(state: Conversation, why: str, warning: str | None, risk: str | None) -> ItemOpened:
+    outlook = " ".join(filter(None, [warning, risk])) or "Resuming runs no finished tool again."
+    actions: list[Action] = ["resume", "dismiss"]
+    return _item(state, "interrupted", why, actions, detail=f"{why} {outlook}", reruns=bool(risk))
 
 
 def failure(state: Conversation, failed: Failed, can: Capabilities) -> ItemOpened:
     """Whatever the cause, `detail` holds the provider's own words."""
     repairs: list[Action]
-    detail = " ".join(filter(None, [failed.message, reruns.warning(state, can)]))
+    risk = reruns.warning(state, can)
+    detail = " ".join(filter(None, [failed.message, risk]))
     match failed.cause:
         case "failed":
             ways: list[Action] = ["redirect"] if failed.offers_handoff else []
-            return _item(
-                state, "failed", failed.message, ["resume", *ways, "dismiss"], detail=detail
-            )
+            ways = ["resume", *ways, "dismiss"]
+            return _item(state, "failed", failed.message, ways, detail=detail, reruns=bool(risk))
         case "rate_limited":
             wait = RATE_LIMIT_SECONDS if failed.retry_after is None else failed.retry_after
             return _item(

@@ -52,9 +52,16 @@ def is_only_paused(state: Conversation) -> bool:
 
 
 def lose(
-    state: Conversation, lost: Lost, alive: Collection[EntryId], warning: str | None
+    state: Conversation,
+    lost: Lost,
+    alive: Collection[EntryId],
+    warning: str | None,
+    risk: str | None = None,
 ) -> list[ev.Event]:
-    """The owner is gone. `alive` lists the calls whose processes outlived it."""
+    """The owner is gone. `alive` lists the calls whose processes outlived it.
+
+    `warning` is the runtime's own, and `risk` names the calls that a resume would run again.
+    """
     why = lost.reason
     events = [*cut_model_calls(state, why), *expire_held(state, why)]
     unknown = False
@@ -67,7 +74,7 @@ def lose(
         elif not _can_wait(call) or (call.call.lent and call.started_at is None):
             events.append(_abandoned(state, call, why))
     if not unknown:
-        events.append(items.interrupted(state, why, warning))
+        events.append(items.interrupted(state, why, warning, risk))
     ending = ev.ExecutionLost(
         id=state.turn.id,
         state="unknown" if lost.running else "pending",

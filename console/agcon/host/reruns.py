@@ -12,34 +12,24 @@ _BROKEN = ("pending", "unknown", "failed", "cancelled")
 
 def warning(state: Conversation, can: Capabilities) -> str | None:
     """What going on may run again, as a sentence. None if no call that was seen is at risk."""
-    if can.reruns == "nothing" or state.execution is None:
+    if not can.reruns or state.execution is None or state.queue:
         return None
-    at_risk = (state.turn.finished if can.reruns == "turn" else {}) | state.turn.cut_short
-    if not (names := list(at_risk.values())):
+    if not (names := list((state.turn.finished | state.turn.cut_short).values())):
         return None
     more = " and earlier calls" if len(names) > NAMED_CALLS else ""
     return f"Going on may run again: {'; '.join(names[-NAMED_CALLS:])}{more}."
 
 
-def require_agreed(live: Live, roster: Roster, *, force: bool) -> None:
+def require_agreed(live: Live, roster: Roster, *, force: bool, with_message: bool) -> None:
     """Before a resume, by whichever command."""
     if force or live.state.phase not in _BROKEN:
         return
-    risks = [_risk(live, roster)]
+    risks = [None if with_message else _risk(live, roster)]
     if live.state.phase == "unknown":
         doubt = "may still be running, and resuming could do its work twice"
         risks.insert(0, f"Conversation {live.id} {doubt}.")
     if said := " ".join(filter(None, risks)):
         raise ConflictError(f"{said} Add --force to resume it all the same.")
-
-
-def require_none_before_message(live: Live, roster: Roster) -> None:
-    first = live.state.phase in _BROKEN and roster.of(live).can.reruns_before_message
-    if first and (risk := _risk(live, roster)):
-        raise ConflictError(
-            f"Agent {live.state.agent} goes on with the broken turn before it reads a message. "
-            f"{risk} To do so, use `agcon resume {live.id} --force --text TEXT`. Or hand off."
-        )
 
 
 def _risk(live: Live, roster: Roster) -> str | None:

@@ -51,14 +51,8 @@ class Capabilities(Frozen):
     """Its server has no conversations, so none can be started on it or handed to it."""
     hides_calls: bool = False
     """Its tools run unseen: no call is shown, and none is asked about."""
-    drops_reasons: bool = False
-    """Its model hears that a call was denied, but not why."""
-    only_hangs_up: bool = False
-    """A stop closes the connection, and the work goes on."""
-    reruns: Literal["nothing", "calls", "turn"] = "nothing"
-    """What a resume may do again: the `calls` that were cut short, or the whole `turn`."""
-    reruns_before_message: bool = False
-    """It does so even if it is only sent a new message."""
+    reruns: bool = False
+    """A resume starts the broken turn over, calls and all, unless it comes with a message."""
     resume_warning: str | None = None
     """Shown before a resume, where the runtime cannot promise that nothing runs twice."""
     notice: str | None = None

@@ -78,7 +78,7 @@ class Summary(Frozen):
     @property
     def resumes_unasked(self) -> bool:
         """Whether it is pending, with no decision in the way of a plain resume."""
-        blocked = self.followed or any(item.is_decision for item in self.inbox)
+        blocked = self.followed or any(item.is_decision or item.reruns for item in self.inbox)
         return self.state == "pending" and not blocked
 
     def tree(self, depth: int = 0) -> Iterator[tuple[int, "Summary"]]:

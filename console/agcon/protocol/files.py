@@ -148,6 +148,8 @@ class FileWindow(Window):
     """The number of the line at `start`. None far into a large file."""
     version: str
     """Differs once the file is written to or replaced."""
+    problem: str | None = None
+    """Why this copy of a served file may be out of date."""
 
 
 class Match(Frozen):
@@ -168,6 +170,8 @@ class Chunk(Frozen):
     """Of the whole file."""
     version: str
     """Up to its first `-`, it differs only once the file is replaced."""
+    problem: str | None = None
+    """As in `FileWindow`."""
 
     @property
     def data(self) -> bytes:

@@ -22,7 +22,7 @@ class AxRuntime(ServerRuntime, TaskServer):
         workspace="unavailable",
         lists_elsewhere=True,
         has_tasks=True,
-        reruns="turn",
+        reruns=True,
         resume_warning="AX runs the unfinished turn again, and its harness may repeat tool calls.",
     )
 

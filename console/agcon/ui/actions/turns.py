@@ -9,14 +9,14 @@ from agcon.ui.actions.context import Context
 from agcon.ui.dialogs.reader import Confirmation
 from agcon.ui.paint.pieces import plain
 
-_RUNS_NOTHING: tuple[Action, ...] = ("dismiss", "wait")
+_RUNS_NOTHING: tuple[Action, ...] = ("dismiss", "wait", "kill")
 _STUCK = ("pending", "failed", "cancelled")
 
 
 async def resume(context: Context) -> None:
     summary = context.summary
     can = context.desk.capabilities(summary.agent)
-    warning = can.resume_warning if can.reruns == "nothing" and summary.state in _STUCK else None
+    warning = can.resume_warning if not can.reruns and summary.state in _STUCK else None
     if warning and not await context.ask(Confirmation("Resume?", plain(warning), "resume")):
         return
     if (forced := await agrees_to_force(context, summary.id, "resume")) is not None:
@@ -37,7 +37,9 @@ async def agrees_to_force(
         risks += [
             "The runtime cannot say whether this still runs. Going on could do its work twice."
         ]
-    if can.reruns != "nothing" and summary.state in (*_STUCK, "unknown"):
+    # A verdict on a call that agcon cannot run goes as a message, which reruns nothing.
+    speaks = action in ("done", "failed") and all("rerun" not in i.actions for i in summary.inbox)
+    if can.reruns and not speaks and summary.state in (*_STUCK, "unknown"):
         risks += [can.resume_warning or "Going on may run calls again."]
         risks += (item.detail or item.title for item in summary.inbox)
     about = [piece for risk in risks for piece in plain(risk, "warning")]
@@ -54,8 +56,6 @@ async def stop(context: Context) -> None:
 
 async def agrees_to_stop(context: Context) -> bool:
     effect = "Its running commands and its children are ended. You can resume it later."
-    if context.desk.capabilities(context.summary.agent).only_hangs_up:
-        effect = "agcon can only hang up. The server may work on."
     about = [*plain(context.summary.title, "bold"), *plain(effect)]
     return bool(await context.ask(Confirmation("Stop this turn?", about, "stop")))
 
