@@ -55,19 +55,27 @@ async def connect(*, start: bool = True, on_push: OnPush | None = None) -> Clien
 
 async def call(command: Returns[R], request_id: str | None = None) -> R:
     """A change needs a `request_id`, to be sent again if the link breaks before the reply."""
+    is_in_doubt = False
 
     async def once(client: Client) -> R:
+        nonlocal is_in_doubt
         try:
             return await client.call(command, request_id=request_id)
         except ConnectionLostError as error:
-            if error.on_purpose or may_resend(command, request_id):
+            is_in_doubt = not may_resend(command, None)
+            if may_resend(command, request_id):
                 raise
-            raise HostUnreachableError(
-                f"{error} This may or may not have been done. Look before you try again."
-            ) from None
+            raise HostUnreachableError(str(error)) from None
 
-    with progress("Waiting for the host"):
-        return await reconnecting(once, patient=isinstance(command, Wait))
+    try:
+        with progress("Waiting for the host"):
+            return await reconnecting(once, patient=isinstance(command, Wait))
+    except HostUnreachableError as error:
+        if not is_in_doubt:
+            raise
+        raise HostUnreachableError(
+            f"{error} This may or may not have been done. Look before you try again."
+        ) from None
 
 
 async def reconnecting(
@@ -77,10 +85,10 @@ async def reconnecting(
     outage = _Outage(patient=patient)
     while True:
         try:
-            client = await connect(on_push=on_push)
+            client = await connect(start=not outage.of_a_service, on_push=on_push)
         except HostUnreachableError as error:
             local, refused = target.get().host == LOCAL, isinstance(error, HostRefusedError)
-            if local or refused or not target.get().reached:
+            if (local and not outage.of_a_service) or refused or not target.get().reached:
                 raise
             await outage.sit_out(error)
             continue
@@ -91,8 +99,9 @@ async def reconnecting(
             target.get().warn_once(client.welcome.settings_problem)
             return result
         except ConnectionLostError as error:
-            if error.on_purpose:
+            if error.on_purpose and not error.may_return:
                 raise
+            outage.of_a_service |= error.may_return
             await outage.sit_out(error)
 
 
@@ -100,8 +109,10 @@ class _Outage:
     """Paces the attempts to connect again, and says when to give up."""
 
     def __init__(self, *, patient: bool) -> None:
-        self._limit = OUTAGE_SECONDS_IF_PATIENT if patient else OUTAGE_SECONDS
         self._patient, self._remote = patient, target.get().host != LOCAL
+        self._limit = OUTAGE_SECONDS_IF_PATIENT if patient and self._remote else OUTAGE_SECONDS
+        self.of_a_service = False
+        """A host that we started would take the service's place, with our environment."""
         self._began: float | None = None
         self._ended = time.monotonic()
         self._breaks = 0
@@ -129,7 +140,7 @@ class _Outage:
         self._began, self._ended = None, time.monotonic()
 
     def _tell(self, news: str) -> None:
-        if self._remote:
+        if self._remote or self.of_a_service:
             warn(news)
 
 

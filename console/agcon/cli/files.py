@@ -76,6 +76,7 @@ async def cat(args: Namespace) -> int:
     async def fetch(query: f.ReadBytes) -> f.Chunk:
         chunk = await client.call(query)
         meter.done, meter.total = query.start, chunk.size
+        _warn(None if query.start else chunk.problem)
         return chunk
 
     async with await connect() as client:
@@ -94,6 +95,7 @@ async def cat(args: Namespace) -> int:
         else:
             start = f.ReadFile(conversation=args.conversation, path=args.path)
             async for window in _windows(client, start):
+                _warn(None if window.start or args.json else window.problem)
                 if args.json:
                     print_json(window)
                 elif window.binary:

@@ -45,7 +45,10 @@ async def search(args: Namespace) -> int:
     if args.conversation is not None:
         fleet.require_one_host("A conversation is on one host.")
     query = k.Search(text=args.text, conversation=args.conversation, limit=args.limit)
-    answers = await fleet.ask(query, "Searching (what is new is indexed first)")
+    if target.get().is_every_host:
+        answers = await fleet.ask(query, "Searching (what is new is indexed first)")
+    else:
+        answers = fleet.Answers({target.get().host: await _once_indexed(query)})
     hits = [hit for answer in answers.by_host.values() for hit in answer.hits]
     if len(answers.by_host) > 1:
         hits.sort(key=lambda hit: -hit.at)
@@ -56,6 +59,14 @@ async def search(args: Namespace) -> int:
     if len(hits) > args.limit or any(answer.more for answer in answers.by_host.values()):
         note(f"These are the newest {args.limit}. --limit shows more.")
     return answers.status
+
+
+async def _once_indexed(query: k.Search) -> k.Hits:
+    query, doing = query.model_copy(update={"patience_s": 1}), "Searching"
+    with progress(lambda: doing):
+        while (found := await call(query)).indexed is not None:
+            doing = f"Indexing the log for search: {found.indexed:.0%}"
+    return found
 
 
 async def rename(args: Namespace) -> int:

@@ -1,4 +1,4 @@
-"""The two ways in which a command stops waiting while the work goes on."""
+"""The ways in which a command stops waiting."""
 
 from typing import Any
 
@@ -17,6 +17,13 @@ class LeftError(AgconError):
 class PastTimeoutError(LeftError):
     code = "timeout"
     exit_status = 124
+
+
+class AbandonedError(AgconError):
+    """ctrl+c, before there was any work."""
+
+    code = "detached"
+    exit_status = 130
 
 
 class DetachedError(LeftError):

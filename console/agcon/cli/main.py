@@ -22,6 +22,9 @@ COMPLETE = "__complete"
 
 
 def main() -> NoReturn:
+    if not (sys.stdout and sys.stderr):  # One was closed, as by `2>&-`.
+        nowhere = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+        sys.stdout, sys.stderr = sys.stdout or nowhere, sys.stderr or nowhere
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -44,6 +47,8 @@ def _handle(argv: Sequence[str]) -> int:
             from agcon.cli.completion.shells import complete
 
             return complete(argv[1:])
+        if argv and argv[0] == "help":
+            argv = [*argv[1:], "--help"]
         arguments = build().parse_args(argv)
         target.set(Target(arguments.host))
         if "from_stdin" in arguments:

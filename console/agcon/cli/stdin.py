@@ -12,6 +12,7 @@ import stat
 import sys
 from argparse import Namespace
 
+from agcon.cli.leaving import AbandonedError
 from agcon.cli.progress import note, progress, warn
 from agcon.model.errors import UsageError
 
@@ -76,6 +77,8 @@ def _read() -> str:
     try:
         with progress("" if source == "terminal" else "Reading standard input"):
             data = sys.stdin.buffer.read(LARGEST_BYTES + 1)
+    except KeyboardInterrupt:
+        raise AbandonedError("Nothing was sent.") from None
     except OSError as error:
         raise UsageError(f"Cannot read standard input: {error.strerror}.") from None
     if not (text := decoded(data or b"")).strip():
