@@ -56,7 +56,8 @@ class Reading:
         """As `go_to`, and return once they are here."""
         self.go_to(position)
         try:
-            await asyncio.wait_for(self._settled.wait(), PATIENCE_SECONDS)
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await self._settled.wait()
         except TimeoutError:
             raise HostUnreachableError(self.pages.problem or "The host does not answer.") from None
 

@@ -48,6 +48,10 @@ class TranscriptBlocks:
     def __len__(self) -> int:
         return len(self.entries)
 
+    def __bool__(self) -> bool:
+        """A conversation is there even before its first page is."""
+        return True
+
     def position(self, index: int) -> int:
         return self.entries[index].position
 

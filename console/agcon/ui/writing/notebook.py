@@ -103,7 +103,8 @@ class Notebook:
             if last:
                 return
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), PAUSE_SECONDS)
+                async with asyncio.timeout(PAUSE_SECONDS):
+                    await self._closing.wait()
 
     async def _save(self) -> None:
         """History first: a message that was sent is in it before its draft goes."""
