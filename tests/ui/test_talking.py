@@ -197,9 +197,7 @@ async def test_help_lists_the_keys_and_the_palette_changes_the_theme_for_good(ag
         operator.press("escape", "ctrl+p")
         await operator.sees("Palette")
         operator.type("theme light")
-        await operator.until(
-            lambda: "theme: light" in operator.screen.lower() and "fork" not in operator.screen
-        )
+        await operator.sees("▸Theme: light")
         operator.press("enter")
         await operator.until(lambda: operator.app.theme == "light")
     async with console(agcon, agent="a") as operator:
