@@ -8,7 +8,8 @@ dir=$(cd "$1" && pwd)
 environment=$dir/agenta
 
 [ -x "$environment/bin/python" ] || uv venv --quiet --clear --no-project --python ">=3.11,<3.14" "$environment"
-uv pip install --quiet --python "$environment/bin/python" "agenta==0.125.1" uvicorn
+uv pip install --quiet --python "$environment/bin/python" "agenta==0.125.1" \
+    "litellm==1.114.2" "fastapi==0.139.2" "starlette==1.11.2" "uvicorn==0.58.0"
 # Compiles what the service imports. With no address, the SDK would turn to Agenta's cloud.
 AGENTA_API_URL=http://127.0.0.1:9/api LITELLM_LOCAL_MODEL_COST_MAP=True OTEL_SDK_DISABLED=true \
     "$environment/bin/python" -P -c "import agenta.sdk.agents.handler, uvicorn" >/dev/null
