@@ -7,7 +7,6 @@ with AdkServer(folder, model) as server:
 import json
 import os
 import shutil
-import socket
 import subprocess
 import urllib.parse
 import urllib.request
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.ports import reserved
 from tests.support.waiting import until
 
 APPS = Path(__file__).with_name("adk_apps")
@@ -30,10 +30,7 @@ class AdkServer:
     def __init__(self, folder, model, token=None):
         self.folder, self.model, self.token = folder / self.program, model, token
         self.process = None
-        # Bound, and never listening: the port stays ours across a restart.
-        self._reserved = socket.socket()
-        self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._reserved.bind(("127.0.0.1", 0))
+        self._reserved = reserved()
         self.port = self._reserved.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         for app in self.apps:
@@ -89,6 +86,7 @@ class AdkServer:
                 return None
 
         until(answers, self.log)
+        self.call(f"/apps/{self.apps[0]}/app-info")  # Its import may outlast a survey.
 
     def kill(self):
         """With the commands that it runs."""

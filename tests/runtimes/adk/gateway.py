@@ -42,7 +42,8 @@ class Gateway:
                 except urllib.error.HTTPError as refusal:
                     reply = refusal
                 with reply, contextlib.suppress(OSError):
-                    self.begin(reply.status, reply.headers["Content-Type"])
+                    with contextlib.suppress(OSError):  # Leaving here would abort the run.
+                        self.begin(reply.status, reply.headers["Content-Type"])
                     self.pass_on(reply)
 
             def do_POST(self):

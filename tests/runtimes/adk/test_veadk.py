@@ -6,6 +6,7 @@ from agcon_conformance import Refusal, Response
 from tests.runtimes.adk.reading import Effects, notes, outcomes, texts
 from tests.support.adk import VeadkServer
 from tests.support.model_server import Reply, call, shell
+from tests.support.waiting import until
 
 pytestmark = [pytest.mark.outside, pytest.mark.shared_host]
 
@@ -66,3 +67,34 @@ def test_an_approved_tool_is_shown_as_run_only_if_it_ran(agcon, ops, model, runt
         assert "shell was approved, but the server did not run it." in notes(agcon, done)
     else:
         assert (effects(), outcomes(agcon, done)) == (["a"], ["ok"])
+
+
+@pytest.mark.parametrize("runtime", OWN_TOOL)
+def test_a_transfer_switches_the_agent_and_spend_that_it_hides_is_unmetered(
+    agcon, ops, model, runtime
+):
+    ops(app=f"on_{runtime}")
+    model.script(reply(runtime, call("transfer_to_agent", agent_name="dba")))
+    model.script(*[reply(runtime, "Mine.")] * 2)  # pi asks its model once more, unheard.
+
+    done = agcon("run", "Go")
+
+    assert (done["agent"], done["answer"], outcomes(agcon, done)) == ("ops/dba", "Mine.", ["ok"])
+    spent = done["usage"]["input_tokens"], done["usage"]["unmetered_calls"]
+    assert spent == ((2000, 0) if runtime == "adk" else (1000, 1))
+
+
+def test_codex_works_on_after_a_stop_and_the_operator_is_warned(agcon, ops, model):
+    ops(app="on_codex")
+    effects = Effects(agcon)
+    command = f"{effects.held('a')}; {effects.command('b')}"
+    model.script(reply("codex", call("unasked", command=command)), reply("codex", "Unheard."))
+    started = agcon("run", "Go", "--detach")
+    until(effects)
+
+    agcon("stop", started["id"])
+
+    assert "did not confirm the stop" in notes(agcon, started)
+    effects.release()
+    until(lambda: len(model.requests) == 2)
+    assert (effects(), texts(agcon, started)) == (["a", "b"], [])

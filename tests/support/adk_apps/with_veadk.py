@@ -27,5 +27,9 @@ def build(name):
     if runtime == "codex":
         keep_codex_offline()
         more["codex_runtime_config"] = {"workspace_root": os.environ["PIAGENT_WORKDIR"]}
-    root = Agent(name="desk", instruction="Help.", runtime=runtime, tools=tools()[:3], **more)
-    return App(name=name, root_agent=root)
+
+    def agent(name, *below):
+        keys = {"runtime": runtime, "tools": tools()[:3], "sub_agents": list(below), **more}
+        return Agent(name=name, instruction=f"You are the {name}.", **keys)
+
+    return App(name=name, root_agent=agent("desk", agent("dba")))

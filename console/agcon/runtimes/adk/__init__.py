@@ -1,5 +1,6 @@
 """The `adk` runtime: an app that `adk api_server` serves, VeADK's included."""
 
+import asyncio
 import contextlib
 import time
 from collections.abc import Sequence
@@ -13,8 +14,9 @@ from agcon.runtimes.adk import tree, wire
 from agcon.runtimes.adk.api import Api
 from agcon.runtimes.adk.archive import Sessions
 from agcon.runtimes.adk.checkpoint import Checkpoint
+from agcon.runtimes.adk.endings import OUT_OF_REACH, UNCONFIRMED
 from agcon.runtimes.adk.past import past_of
-from agcon.runtimes.adk.run import Run
+from agcon.runtimes.adk.run import POLL_SECONDS, Run
 from agcon.runtimes.adk.settings import AdkSettings, settings_of
 from agcon.runtimes.adk.shelf import Artifacts
 from agcon.runtimes.interface import Liveness, Outcome, Turn
@@ -22,6 +24,8 @@ from agcon.runtimes.transport.http import ServerError, ServerRuntime
 
 TREE_SECONDS = 60
 """How long a tree is taken to be current. Describing one makes the server list every toolset."""
+STOP_SECONDS = 2
+"""How long a stop waits for the note that the run was aborted. Older servers write none."""
 
 
 class _Seen(NamedTuple):
@@ -37,7 +41,8 @@ class AdkRuntime(ServerRuntime):
         caps=frozenset(CAP_NAMES),
         workspace="served",
         lists_elsewhere=True,
-        resume_warning="A workflow that is not resumable starts again at its first agent.",
+        resume_warning="A workflow that is not resumable starts again at its first agent. "
+        "VeADK's codex and piagent may repeat a call that the session does not show.",
         notice="A tool asks first only if the app's code says so.",
     )
 
@@ -57,15 +62,20 @@ class AdkRuntime(ServerRuntime):
         self, agent: Agent, environment: Environment, checkpoint: JsonObject | None
     ) -> Liveness:
         """Only the session can tell what came of a request, and the run reads it."""
-        return "alive" if checkpoint and Checkpoint.model_validate(checkpoint).in_flight else "dead"
+        if not (checkpoint and Checkpoint.model_validate(checkpoint).in_flight):
+            return "dead"
+        self.server(agent, environment)  # With no key there is no telling.
+        return "alive"
 
     async def stop(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> None:
-        """Hanging up aborts a run. No route reaches one whose stream is already lost."""
-        if (saved := Checkpoint.model_validate(checkpoint)).warned:
-            api = Api(self.server(agent, environment), settings_of(agent).app, saved.user)
-            session = await api.session(saved.session)
-            if session and past_of(session, None).story.standing == "unknown":
-                raise AgconError("ADK has no way to stop a run that agcon is not connected to.")
+        """Hanging up is all that a client can do. Only the session tells whether that ended it."""
+        saved = Checkpoint.model_validate(checkpoint)
+        api = Api(self.server(agent, environment), settings_of(agent).app, saved.user)
+        deadline = time.monotonic() + STOP_SECONDS * saved.in_flight
+        while (saved.in_flight or saved.warned) and await _may_run(api, saved.session):
+            if time.monotonic() >= deadline:
+                raise AgconError(UNCONFIRMED if saved.in_flight else OUT_OF_REACH)
+            await asyncio.sleep(POLL_SECONDS)
 
     async def survey(self, agent: Agent, environment: Environment) -> None:
         keys = settings_of(agent)
@@ -107,6 +117,12 @@ class AdkRuntime(ServerRuntime):
     def _last_seen(self, agent: Agent) -> _Seen | None:
         seen = self._seen.get(root_of(agent.id))
         return seen if seen and seen.place == _place(agent) else None
+
+
+async def _may_run(api: Api, name: str) -> bool:
+    if (session := await api.session(name)) is None:
+        return False
+    return (await asyncio.to_thread(past_of, session, None)).story.standing == "unknown"
 
 
 def _place(agent: Agent) -> tuple[str, str]:

@@ -10,6 +10,11 @@ from agcon.runtimes.refusals import OVERFLOW
 from agcon.runtimes.transport.http import ServerError, outcome_of
 
 GONE = "The server no longer has the session. The work goes on in a new one, with a brief."
+OUT_OF_REACH = "ADK has no way to stop a run that agcon is not connected to."
+UNCONFIRMED = (
+    "agcon has hung up, and the session shows no abort. A run may go on behind a gateway, and "
+    "does on VeADK's codex and piagent."
+)
 _IN_DOUBT = "ADK does not tell whether it still runs."
 _RATE_LIMIT = re.compile(r"RateLimit|RESOURCE_?EXHAUSTED", re.I)
 

@@ -20,7 +20,7 @@ from agcon.runtimes.transport.http import RefusalError, ServerError, outcome_of
 
 SETTLING_SECONDS = 5
 """How long ADK is given to note that a run was aborted. It refuses a run that crosses the note."""
-_POLL_SECONDS = 0.25
+POLL_SECONDS = 0.25
 HOST_ENDED = "The host ended in mid-turn."
 _FOLLOW_UP = "ADK had no room for your words beside the answer, so they follow as a message."
 
@@ -64,7 +64,7 @@ class Run:
             just_left = scribe.checkpoint.in_flight and scribe.story.standing == "unknown"
             if not just_left or time.monotonic() > deadline:
                 break
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
         return session
 
     async def _prepare(self) -> None:

@@ -71,6 +71,9 @@ class Translation:
             steps += [_ended(event, draft.model_call)] if draft.model_call else []
         elif event.calls:
             draft.block = None
+        if not draft.model_call and self._leaves_uncounted(event):
+            steps.append(self._started(event, call := event.entry("model"), inferred=True))
+            steps.append(ev.ModelCallEnded(id=call))
         steps += self.story.feed(event, draft.model_call)
         if target := event.actions.transfer_to_agent:
             steps.append(Move(target))
@@ -80,6 +83,13 @@ class Translation:
         """Close the replies that got no final event. What they cost is unknown."""
         drafts, self._drafts = self._drafts.values(), {}
         return [ev.ModelCallEnded(id=one.model_call, error=why) for one in drafts if one.model_call]
+
+    def _leaves_uncounted(self, event: wire.Event) -> bool:
+        """An agent on VeADK's `codex` or `piagent` that transfers never gives its turn's total."""
+        if not event.actions.transfer_to_agent:
+            return False
+        calls = [self.story.calls.get(reply.id or reply.name) for reply in event.responses]
+        return any(call is None or not (call.native or call.request) for call in calls)
 
     def _partial(self, event: wire.Event) -> list[Step]:
         """Partial calls are left for the final event, and so is usage."""
