@@ -21,8 +21,7 @@ class A2a(Subject):
         return [psutil.Process(self.server.process.pid)]
 
     def revive(self):
-        self.server.close()
-        self.server.start()
+        self.server.restart()
 
     def close(self):
         if self.server:

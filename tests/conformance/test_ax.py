@@ -7,15 +7,17 @@ from pathlib import Path
 import psutil
 
 from agcon_conformance import Call, Subject, Suite
+from tests.support.ports import reserved
 
 ROOT = Path(__file__).parents[2]
 
 
 class FakeAx(Subject):
-    port = 0
-    server = None
+    server = holder = None
 
     def agent(self):
+        self.holder = reserved()
+        self.port = self.holder.getsockname()[1]
         self.revive()
         url = f"http://127.0.0.1:{self.port}"
         return {"runtime": "ax", "url": url, "event_log": str(self.folder / "log.sqlite")}
@@ -27,7 +29,7 @@ class FakeAx(Subject):
         return [psutil.Process(self.server.pid)]
 
     def revive(self):
-        self.close()
+        self._kill()
         arguments = [self.folder / "log.sqlite", self.model.url, str(self.port)]
         self.server = subprocess.Popen(
             [sys.executable, "-m", "tests.runtimes.ax.agent_loop", *arguments],
@@ -35,9 +37,14 @@ class FakeAx(Subject):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
-        self.port = int(self.server.stdout.readline())
+        assert int(self.server.stdout.readline()) == self.port
 
     def close(self):
+        self._kill()
+        if self.holder:
+            self.holder.close()
+
+    def _kill(self):
         if self.server:
             self.server.kill()
             self.server.communicate()

@@ -68,6 +68,10 @@ class Scripted(Agent):
                 await task.failed(says(task, "The disk is full."))
             case "raise":
                 raise RuntimeError("It fell over")
+            case "tokens":
+                for token in ("The", " disk", " is", " ful", "l", "."):
+                    await task.start_work(says(task, token))
+                await task.complete()
             case "files":
                 await self.send_files(task)
             case "hold":  # Until the file that it names is there.

@@ -9,6 +9,7 @@ import urllib.request
 import uuid
 from pathlib import Path
 
+from tests.support.ports import reserved
 from tests.support.waiting import PATIENCE_SECONDS, until
 
 
@@ -16,24 +17,32 @@ class SdkServer:
     def __init__(self, *arguments):
         self._python = shutil.which("python-a2a")
         assert self._python, "python-a2a is not on PATH. See .ci/outside/a2a.sh."
-        self._arguments, self._port = arguments, 0
-        self.start()
+        self._arguments, self._reserved = arguments, reserved()
+        self.origin = f"http://127.0.0.1:{self._reserved.getsockname()[1]}"
+        self._start()
 
-    def start(self):
-        with socket.create_server(("127.0.0.1", self._port)) as listener:
-            self._port, descriptor = listener.getsockname()[1], listener.fileno()
+    def _start(self):
+        with socket.create_server(self._reserved.getsockname()) as listener:
+            descriptor = listener.fileno()
             script = Path(__file__).with_name("agents.py")
             self.process = subprocess.Popen(
                 [self._python, "-I", script, str(descriptor), *self._arguments],
                 env={"PATH": os.defpath, "OTEL_INSTRUMENTATION_A2A_SDK_ENABLED": "false"},
                 pass_fds=[descriptor],
             )
-        self.origin = f"http://127.0.0.1:{self._port}"
         self.spoil()
 
-    def close(self):
+    def _kill(self):
         self.process.kill()
         self.process.wait()
+
+    def restart(self):
+        self._kill()
+        self._start()
+
+    def close(self):
+        self._kill()
+        self._reserved.close()
 
     def agent(self, name="new", **keys):
         return {"runtime": "a2a", "url": f"{self.origin}/{name}", **keys}

@@ -125,6 +125,43 @@ def test_a_files_name_is_one_plain_step(name):
     assert len(safe.encode()) < 255
 
 
+def saying(*texts, name=None):
+    messages = [
+        {"messageId": name or f"m{number}", "parts": [{"text": text}]}
+        for number, text in enumerate(texts)
+    ]
+    statuses = [{"state": "working", "message": one} for one in messages]
+    snapshot = {"id": "t", "history": messages[:-1], "status": statuses[-1]}
+    updates = [{"statusUpdate": {"taskId": "t", "status": one}} for one in statuses]
+    return [*map(wire.event_of, updates)], wire.event_of({"task": snapshot})
+
+
+@pytest.mark.parametrize(
+    ("name", "pieces", "blocks"),
+    [
+        (None, ["It", " is", " ful", "l", ".", "Clear it."], ["It is full.", "Clear it."]),
+        (None, ["It ", "is ", "full.", "It is full."], ["It is full."]),
+        (None, ["磁盘", "满了", "。"], ["磁盘满了。"]),
+        (None, ["Looking.", "reading logs", "done"], ["Looking.", "reading logs", "done"]),
+        ("one", ["The", " a", " b", " a", "ge"], ["The a b age"]),
+        ("one", ["It", "It is", "It is full."], ["It is full."]),
+    ],
+)
+def test_tokens_that_come_as_statuses_make_one_block(name, pieces, blocks):
+    updates, snapshot = saying(*pieces, name=name)
+    halfway = saying(*pieces[:2], name=name)[1]
+
+    for events in (updates, [snapshot], [*updates, snapshot], [halfway, *updates[2:], snapshot]):
+        assert list(read(*events)[1].values()) == blocks
+
+
+def test_streamed_tokens_are_the_answer_and_an_artifact_does_not_double_them():
+    updates, _ = saying("It", " is", " full.")
+
+    assert read(*updates)[0].answer == "It is full."
+    assert list(read(*updates, chunk({"text": "It is full."}))[1].values()) == ["It is full."]
+
+
 def test_data_in_a_message_is_shown():
     message = {"message": {"role": "ROLE_AGENT", "parts": [{"text": "Fill in"}, {"data": {}}]}}
 
@@ -192,7 +229,11 @@ def after_runs(*runs):
 
 
 def test_a_later_run_shows_only_what_is_new():
-    assert after_runs(["a", "ab", "a"], ["a", "ab"], ["abc", "abcd"], ["abcde"]) == ["ab", "cd", "e"]
+    assert after_runs(["a", "ab", "a"], ["a", "ab"], ["abc", "abcd"], ["abcde"]) == [
+        "ab",
+        "cd",
+        "e",
+    ]
     assert after_runs(["draft", "final"], ["final!"], ["other"], ["other"]) == [
         "draft",
         "final",

@@ -59,6 +59,17 @@ def test_a_refusal_fails_and_a_resume_sends_the_prompt(agcon, alone, status, adv
     ] * 2
 
 
+@pytest.mark.parametrize(("status", "prompt"), [(401, "Go.\n\nNo."), (502, "No.")])
+def test_only_a_prompt_that_cannot_have_run_goes_along_with_the_next(agcon, alone, status, prompt):
+    alone.faults[INVOKE] = status
+    failed = agcon("run", "Go.", status=1)
+    alone.faults[INVOKE] = HALF + DONE
+
+    agcon("send", failed["id"], "No.")
+
+    assert alone.bodies[INVOKE][1]["data"]["inputs"]["messages"][-1]["content"] == prompt
+
+
 def test_an_approval_that_was_refused_is_kept_and_one_that_may_have_arrived_is_not(agcon, alone):
     alone.faults[INVOKE] = (CAPTURED / "paused.sse").read_bytes()
     waiting = agcon("run", "Go.", status=3)

@@ -14,6 +14,8 @@ import grpc
 
 from tests.runtimes.ax import codec
 
+_OWN_PORT = [("grpc.so_reuseport", 0)]
+
 
 @dataclass
 class Fault(Exception):  # noqa: N818
@@ -47,7 +49,7 @@ class Server:
         services = {"grpc.health.v1.Health": {"Check": health}, **self.services()}
         handlers = [grpc.method_handlers_generic_handler(*one) for one in services.items()]
         with mock.patch.dict(os.environ, GRPC_ENABLE_FORK_SUPPORT="0"):  # Other tests fork.
-            self._server = grpc.server(ThreadPoolExecutor(8), handlers)
+            self._server = grpc.server(ThreadPoolExecutor(8), handlers, options=_OWN_PORT)
         address = f"127.0.0.1:{port}"
         if certificate:
             pair = certificate.private_key_pem.bytes(), certificate.cert_chain_pems[0].bytes()

@@ -49,3 +49,6 @@ def media(kind, mime_type, source):
 
 def text_of(message):
     return message["content"]["text"]["text"]
+
+
+ASKS = [call("c1", command="rm -r old"), confirm("c1", "Delete old?")]

@@ -4,11 +4,10 @@ import pytest
 
 from tests.runtimes.ax import messages as m
 from tests.runtimes.ax.fake import Log
+from tests.runtimes.ax.messages import ASKS
 from tests.runtimes.ax.record import notes, outcomes, texts
 
 pytestmark = pytest.mark.shared_host
-
-ASKS = [m.call("c1", command="rm -r old"), m.confirm("c1", "Delete old?")]
 
 
 @pytest.mark.parametrize("column", ["seq", "step"])

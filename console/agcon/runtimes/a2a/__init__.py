@@ -49,13 +49,13 @@ class A2aRuntime(ServerRuntime):
     async def probe(
         self, agent: Agent, environment: Environment, checkpoint: JsonObject | None
     ) -> Liveness:
+        """The run asks the server, which may take longer than a starting host can wait."""
         from agcon.runtimes.a2a.checkpoint import Checkpoint
 
-        if not (known := Checkpoint.model_validate(checkpoint or {})).may_be_running:
+        if not Checkpoint.model_validate(checkpoint or {}).may_be_running:
             return "dead"
-        if await known.open_task(await self._link(agent, environment)):
-            return "alive"
-        return "dead" if known.is_open else "unknown"
+        self.server(agent, environment)  # With no key there is no telling.
+        return "alive"
 
     async def stop(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> None:
         from agcon.runtimes.a2a.checkpoint import Checkpoint

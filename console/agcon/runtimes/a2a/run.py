@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
+import itertools
 import uuid
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
 from agcon.model import events as ev
 from agcon.model.brief import before_messages, write_brief
-from agcon.model.entries import ToolEntry
+from agcon.model.entries import Entry, ModelCallEntry, ToolEntry
 from agcon.model.values import ToolResult
 from agcon.runtimes.a2a import endings, wire
 from agcon.runtimes.a2a.checkpoint import OURS, Checkpoint, Letter, Pause
@@ -37,6 +38,7 @@ SIGNED_IN = "The authorization has been given. Go on."
 class Run:
     _link: Link
     _transcript: Transcript
+    _was_away: bool
 
     def __init__(self, turn: Turn, server: Server) -> None:
         self._turn, self._job, self._server = turn, turn.assignment, server
@@ -79,13 +81,16 @@ class Run:
     async def _work(self) -> Outcome:
         settings = A2aSettings.model_validate(self._job.agent.settings)
         self._link = await Link.open(self._server, settings)
-        self._transcript = Transcript(self._turn, await self._turn.history())
+        history = await self._turn.history()
+        self._transcript = Transcript(self._turn, history)
+        self._was_away = _was_away(self._job.agent.id, history)
         if task := await self._open_task():
             await self._take(task)
             if self._job.reason == "reattach" or not self._is_spent():
                 return await self._go_on()
         elif self._job.reason == "reattach":
-            return Lost(reason=endings.UNSEEN, running=not self._known.is_open)
+            is_gone = self._known.is_open
+            return Lost(reason=endings.GONE if is_gone else endings.UNSEEN, running=not is_gone)
         return await self._begin(forgotten=self._known.is_open and task is None)
 
     async def _open_task(self) -> wire.Task | None:
@@ -103,7 +108,10 @@ class Run:
         if not await self._open_prompt():
             return Paused()
         new = [message.text for message in await self._turn.take_messages()]
-        texts = [*([self._known.letter.text] if self._known.letter else []), *new]
+        letter = self._known.letter
+        if letter and letter.in_doubt and self._was_away:
+            letter = None  # A handoff back is no leave to repeat it. The brief tells of it.
+        texts = [*([letter.text] if letter else []), *new]
         if forgotten or not texts or (self._job.reason == "resume" and self._progress.task):
             brief = write_brief(before_messages(await self._turn.history(), new))
             texts = [FORGOTTEN if forgotten else GO_ON, brief, *texts]
@@ -265,3 +273,9 @@ class Run:
         if events or self._known != self._recorded:
             self._recorded = self._known
             await self._turn.record(*events, ev.Checkpointed(data=self._known.data))
+
+
+def _was_away(agent: str, history: Sequence[Entry]) -> bool:
+    """Whether another agent has had the conversation since this one's last prompt."""
+    marks = (one for one in history[::-1] if one.agent != agent or isinstance(one, ModelCallEntry))
+    return any(one.agent != agent for one in itertools.islice(marks, 1))

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from agcon.model.base import EntryId
 from agcon.runtimes.a2a import wire
+from agcon.runtimes.a2a.remarks import Remarks
 
 MOST_BYTES = 256 * 2**20
 NAME_BYTES = 200
@@ -65,7 +66,8 @@ class Progress:
         self.words = ""
         """Those that came with its status: a question, a reason or a farewell."""
         self._artifacts: dict[str, Output] = {}
-        self._messages: dict[EntryId, Output] = {}
+        self._messages: dict[tuple[EntryId, str], Output] = {}
+        self._remarks = Remarks()
         self._enclosures: list[Output] = []
         """The few messages that came with files."""
         self._owners: dict[str, EntryId] = {}
@@ -79,7 +81,9 @@ class Progress:
     @property
     def answer(self) -> str | None:
         texts = [artifact.text for artifact in self._artifacts.values() if artifact.text]
-        return "\n\n".join(texts) or self.words or None
+        last = self._remarks.last
+        streamed = last.text if last and last.pieces > 1 else None
+        return "\n\n".join(texts) or self.words or streamed
 
     def take(self, event: wire.Event) -> list[Said]:
         """Raises `TooLargeError`. An event of another task is passed over."""
@@ -100,7 +104,9 @@ class Progress:
                 return self._stand(event.status)
             case wire.ArtifactUpdate():
                 return [self._artifact(event.artifact, append=bool(event.append))]
-        said = [self._message(message) for message in event.history or ()]
+        self._remarks.rewind()
+        # With the last of each block only, since a remark grows with every piece.
+        said = [*{one.block: one for one in map(self._message, event.history or ())}.values()]
         made = [self._artifact(artifact, append=False) for artifact in event.artifacts or ()]
         words = self._stand(event.status)
         at_rest = event.status.has_ended or event.status.waits
@@ -115,14 +121,16 @@ class Progress:
     def _message(self, message: wire.Message) -> Said:
         block = entry_id(self.task or "", "message", message.message_id or message.text)
         if message.role == "user":
+            self._remarks.close()
             return Said(block, message.text, by_user=True)
-        if block not in self._messages:
-            self._messages[block] = output = Output(block)
+        if (key := (block, message.text)) not in self._messages:
+            self._messages[key] = output = Output(block)
             output.text = "\n\n".join(filter(None, self._words(output, message)))
             self._grow(output, len(output.text))
             if output.files:
                 self._enclosures.append(output)
-        return Said(block, self._messages[block].text)
+        remark = self._remarks.take(block, self._messages[key].text)
+        return Said(remark.block, remark.text)
 
     def _words(self, output: Output, message: wire.Message) -> Iterator[str | None]:
         """Data in a message is for the reader, as the form that goes with a question is."""
@@ -150,7 +158,7 @@ class Progress:
             else:
                 self._grow(output, len(part.text))
                 output.text += part.text
-        return Said(output.block, output.text)
+        return Said(output.block, "" if self._remarks.retells(output.text) else output.text)
 
     def _keep(self, output: Output, part: wire.Part) -> None:
         if part.data is not None:

@@ -43,6 +43,8 @@ class Checkpoint(Frozen):
     foreign: bool = False
     """The gates arose under another client's settings, which only the platform can go on with."""
     flight: Flight | None = None
+    broken: EntryId | None = None
+    """The model call of the latest turn that may have begun, and whose end was never heard."""
 
     @classmethod
     def of(cls, job: Assignment) -> "Checkpoint":
@@ -51,7 +53,8 @@ class Checkpoint(Frozen):
             return known
         agent = hashlib.sha256(job.agent.id.encode()).hexdigest()[:8]
         session = known.session or f"{OURS}{job.conversation}-{agent}"
-        return cls(session=session, execution=job.execution)
+        broken = known.flight.model_call if known.flight else known.broken
+        return cls(session=session, execution=job.execution, broken=broken)
 
     @property
     def event(self) -> Checkpointed:

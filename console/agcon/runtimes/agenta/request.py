@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agcon.model.agents import Agent
+from agcon.model.base import EntryId
 from agcon.model.entries import Entry, MessageEntry, TextEntry, ToolEntry
 from agcon.runtimes.agenta.checkpoint import Gate
 from agcon.runtimes.agenta.settings import AgentaSettings
@@ -13,6 +14,7 @@ Json = dict[str, Any]
 
 GO_ON = "Your turn was interrupted. Go on from where it stopped, and repeat no call that has run."
 """With no new message, the runner would put the last one to the model again."""
+BROKE_OFF = "(This turn broke off. It may have been carried out, in part or in full.)"
 
 
 def invocation(
@@ -47,13 +49,23 @@ def permissions_of(settings: AgentaSettings, agent: Agent) -> str:
     return "allow" if agent.approval == "auto" else "allow_reads"
 
 
-def messages_of(history: Sequence[Entry], answers: Sequence[Gate]) -> list[Json]:
-    """Earlier approvals are left out: the runner would apply them to any call like theirs."""
+def messages_of(
+    history: Sequence[Entry], answers: Sequence[Gate], broken: EntryId | None = None
+) -> list[Json]:
+    """Earlier approvals are left out: the runner would apply them to any call like theirs.
+
+    A prompt that went out with the model call `broken` never becomes part of a later one.
+    """
     messages: list[Json] = []
     gates = {gate.entry: gate for gate in answers}
     results: list[Json] = []
     reasons: list[Json] = []
+    in_doubt = False
     for entry in history:
+        if in_doubt and isinstance(entry, MessageEntry) and messages[-1]["role"] == "user":
+            _reply(messages).append({"type": "text", "text": BROKE_OFF})
+        if entry.id == broken or isinstance(entry, MessageEntry):
+            in_doubt = entry.id == broken and bool(messages)
         match entry:
             case MessageEntry() if messages and messages[-1]["role"] == "user":
                 messages[-1]["content"] += f"\n\n{entry.text}"  # Only the last is the prompt.

@@ -51,6 +51,8 @@ class Run:
         kept = {gate.entry for gate in self._known.gates}
         strays = [call.id for call in self._job.open_calls if call.id not in kept]
         await self._turn.record(*(ev.ToolEnded(id=call, result=_NOT_KEPT) for call in strays))
+        if self._known.flight:
+            self._turn.report(self._with(broken=self._known.flight.model_call))
         return None
 
     async def _step(self) -> Outcome | None:
@@ -112,7 +114,7 @@ class Run:
             job.targets,
             session=self._session,
             turn=flight.turn or "",
-            messages=request.messages_of(own, flight.answered),
+            messages=request.messages_of(own, flight.answered, self._known.broken),
         )
         await exchange.stream(self._service, body, self._settings.query)
 
@@ -169,6 +171,7 @@ class Run:
             gates=(*self._known.gates, *exchange.heard.calls.gates.values()),
             foreign=exchange.flight.turn is None and self._known.foreign,
             flight=None,
+            broken=self._known.broken if exchange.heard.done else exchange.flight.model_call,
         )
         await self._turn.record(*exchange.spending(why), landed)
         if isinstance(outcome, Failed) and await self._has_calls_in_doubt():

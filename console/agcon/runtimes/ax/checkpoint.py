@@ -29,6 +29,8 @@ class Checkpoint(Frozen):
     """The conversation on AX takes the place of an earlier one, and has not been told of it."""
     in_doubt: bool = False
     """Input went out, and nothing has shown yet whether it arrived."""
+    untraced: bool = False
+    """A resume found no sign of `unsent`, which may have been carried out all the same."""
     questions: tuple[Question, ...] = ()
 
 

@@ -64,7 +64,7 @@ class Run:
     async def _prepare(self, *, is_logged: bool) -> None:
         # Messages that were queued behind an approval are for the next turn.
         approves = any(one.call in self._scribe.approved for one in self._known.questions)
-        messages = () if approves else await self._turn.take_messages()
+        messages = () if approves and not self._known.pending else await self._turn.take_messages()
         known, harness = self._known, self._settings.harness
         if known.conversation and known.server != self._settings.url and not is_logged:
             self._start_afresh(f"This conversation was on {known.server}")
@@ -72,6 +72,8 @@ class Run:
             self._start_afresh(f"AX cannot move a conversation to the harness {harness}")
         elif known.pending and messages:
             self._start_afresh("AX would run the unfinished turn again before it read anything new")
+        elif known.untraced and messages:
+            self._start_afresh("AX may or may not have carried out the last message")
         self._memory.keep(unsent=(*self._known.unsent, *(one.text for one in messages)))
         if self._known.owes_brief and not self._known.unsent:
             self._memory.keep(unsent=("Go on with the work.",))
@@ -83,7 +85,7 @@ class Run:
             f"the history of {known.conversation}."
         )
         self._scribe.give_up_calls()
-        unsent = () if known.in_doubt else known.unsent
+        unsent = () if known.in_doubt or known.untraced else known.unsent
         self._memory.keep(**dict(Checkpoint(unsent=unsent, owes_brief=True)))
 
     async def _waits_for_the_operator(self) -> bool:
@@ -194,7 +196,7 @@ class Run:
         if self._known.in_doubt:
             for question in self._known.questions:
                 self._scribe.answered(question, approved=question.call in self._scribe.approved)
-            self._memory.keep(in_doubt=False, unsent=(), owes_brief=False)
+            self._memory.keep(in_doubt=False, untraced=False, unsent=(), owes_brief=False)
 
     # After a call
 
@@ -208,6 +210,7 @@ class Run:
             return Failed(message=f"{failures.unreadable(self._unread)} AX has ended its turn.")
         if resumed and not (self._frames or is_logged):
             if was_in_doubt:
+                self._memory.keep(untraced=True)
                 return Failed(message=failures.NO_TRACE)
             self._scribe.closing_words = []
             self._scribe.warn(failures.ENDED_UNSEEN)
