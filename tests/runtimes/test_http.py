@@ -162,6 +162,37 @@ async def test_a_certificate_is_checked_against_ca_file(tmp_path):
     assert not heard
 
 
+def far(url, **environment):
+    """Its name is reserved for never resolving, and only a proxy on loopback is given it."""
+    settings = ServerSettings(url=url, api_key_env="KEY", plaintext=True)
+    return Server("ops", settings, {"KEY": KEY} | environment)
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "all_proxy"])
+async def test_the_callers_proxy_carries_the_request(variable):
+    async with saying(EVENTS + b"\r\ndata: 1\n\n") as (proxy, heard):
+        server = far("http://agents.invalid", **{variable: proxy.address.removesuffix("/base")})
+        await streamed(server, found := [])
+
+    assert (found, heard[0].split()[1]) == ([1], "http://agents.invalid/run")
+
+
+async def test_a_proxy_that_fails_is_named_and_is_shown_no_key():
+    async with saying(b"HTTP/1.1 407 Who?\r\n\r\n") as (proxy, heard):
+        place = proxy.address.removesuffix("/base").replace("http://", "me:hunter2@")
+        for value, words in [
+            (place, "through the proxy: HTTP 407"),
+            (f"socks5://{place}", "cannot use a socks5 proxy"),
+            (f"{place}x", "through the proxy: an address is not valid"),
+        ]:
+            with pytest.raises(RefusalError, match=words) as refusal:
+                await far("https://agents.invalid", https_proxy=value).json("GET", "/run")
+            assert (refusal.value.harmless, "hunter2" in str(refusal.value)) == (True, False)
+
+    (tunnel,) = heard
+    assert (tunnel.startswith("CONNECT agents.invalid:443"), KEY in tunnel) == (True, False)
+
+
 async def test_a_server_that_is_down_was_sent_nothing():
     async with saying(b"") as (server, _):
         pass

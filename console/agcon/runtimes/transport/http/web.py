@@ -38,6 +38,13 @@ class Site:
         query: Mapping[str, str] | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url = self._url.rstrip("/") + path if path.startswith("/") else path or self._url
+        proxy = Upstream("", url, environment=self._caller).proxy()
+        if proxy and not proxy.lower().startswith(("http://", "https://")):
+            raise RefusedError(
+                f"{shown(url)} cannot be reached: agcon cannot use a {proxy.partition(':')[0]} "
+                "proxy. Name an HTTP one, or add the server to no_proxy"
+            )
+        way = " through the proxy" if proxy else ""
         try:
             async with (
                 _session() as client,
@@ -47,7 +54,7 @@ class Site:
                     json=body,
                     params=query,
                     headers={**self._headers, **(headers or {})},
-                    proxy=Upstream("", url, environment=self._caller).proxy(),
+                    proxy=proxy,
                     ssl=self.trust(),
                     allow_redirects=False,  # The headers hold secrets.
                 ) as response,
@@ -59,9 +66,11 @@ class Site:
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             plain = error.errno and isinstance(getattr(error, "os_error", None), ConnectionError)
             why = os.strerror(error.errno or 0) if plain else str(error)
-            raise RefusedError(f"{shown(url)} cannot be reached: {why}") from None
+            raise RefusedError(f"{shown(url)} cannot be reached{way}: {why}") from None
         except (aiohttp.ClientHttpProxyError, aiohttp.InvalidURL) as error:
-            raise RefusedError(f"{shown(url)} cannot be reached: {type(error).__name__}") from None
+            status = getattr(error, "status", None)  # Their words may quote a proxy's password.
+            why = f"HTTP {status}" if status else "an address is not valid"
+            raise RefusedError(f"{shown(url)} cannot be reached{way}: {why}") from None
         except (aiohttp.ClientError, OSError) as error:
             why = type(error).__name__  # Its own words may quote the URL, query and all.
             raise UnansweredError(f"the connection to {shown(url)} broke ({why})") from None
