@@ -11,6 +11,7 @@ from agcon.model.entries import Entry
 from agcon.model.events import Event, Imported, MessageWithdrawn, Opening, Record, Update
 from agcon.model.timeline import Timeline
 from agcon.store import ledger
+from agcon.store.inserts import insert_all
 from agcon.store.schema import record_from
 from agcon.store.snapshots import Snapshot, save
 
@@ -42,7 +43,7 @@ class Batch:
 def append(db: Connection, batch: Batch) -> None:
     with db:
         rows = map(_row, [*batch.imported, *batch.records])
-        db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        insert_all(db, "events", rows)
         db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", batch.receipts)
         if batch.snapshots:
             save(db, batch.snapshots)
