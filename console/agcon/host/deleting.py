@@ -16,6 +16,7 @@ from agcon.model.base import ConversationId
 from agcon.model.errors import ConflictError, NotFoundError, StoreError
 from agcon.protocol.keeping import Delete, Doomed, Prune, Removal
 from agcon.store import graves, pages, snapshots
+from agcon.store.database import Database
 from agcon.store.schema import LOCK_WAIT_SECONDS
 
 BURIED_AT_ONCE = 200
@@ -115,7 +116,7 @@ class Deleter:
         while await journal.writer.run(graves.purge, due):
             pass
         await self._searcher.forget(due)
-        in_use = await journal.reader.run(graves.paths_in_use, str(self._home.data_dir.resolve()))
+        in_use = await self._paths_in_use()
         left = await asyncio.to_thread(
             leftovers.remove, self._home, [one.conversation for one in ours], in_use
         )
@@ -130,6 +131,14 @@ class Deleter:
         done = [one.conversation for one in ours if one.conversation not in left.stuck]
         await journal.writer.run(graves.close, done, left.heirlooms)
         return left.stuck
+
+    async def _paths_in_use(self) -> list[str]:
+        """It reads every conversation, which lists and answers are not to wait behind."""
+        reader = Database(self._home.database)
+        try:
+            return await reader.run(graves.paths_in_use, str(self._home.data_dir.resolve()))
+        finally:
+            await reader.close()
 
     async def _cut_wal(self) -> None:
         """In short tries, so that commits go on while a backup or the like reads the log."""

@@ -34,7 +34,10 @@ def of(db: Connection, conversation: ConversationId) -> list[int]:
 
 
 def extend(db: Connection, after: int, seq: int) -> None:
+    """Make those that the index now needs. One that is left behind is quicker to search merged."""
     for shard in upto(seq)[len(upto(after)) :]:
+        if shard:
+            _optimize(db, shard - 1)
         db.execute(f"""
             CREATE VIRTUAL TABLE IF NOT EXISTS trigrams_{shard} USING fts5 (
                 text, tag, content = '', columnsize = 0, tokenize = 'trigram case_sensitive 1'
@@ -68,13 +71,17 @@ def merge(db: Connection, conversations: Iterable[ConversationId]) -> None:
         touched.update(of(db, conversation))
         db.execute("DELETE FROM tenants WHERE conversation = ?", [conversation])
     for shard in touched:
-        db.execute(f"INSERT INTO trigrams_{shard} (trigrams_{shard}) VALUES ('optimize')")
+        _optimize(db, shard)
 
 
 def phrase(key: str, conversation: ConversationId | None) -> str:
     """What to match, for the pieces that hold a key of three characters or more."""
     quoted = '"' + key.replace('"', '""') + '"'
     return f'{quoted} "{_tag(conversation)}"' if conversation else quoted
+
+
+def _optimize(db: Connection, shard: int) -> None:
+    db.execute(f"INSERT INTO trigrams_{shard} (trigrams_{shard}) VALUES ('optimize')")
 
 
 def _by_shard(pieces: Iterable[Piece]) -> Iterator[tuple[int, list[Piece]]]:
