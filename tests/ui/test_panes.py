@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from agcon.ui.state import opened
 from tests.support.console import NARROW, console
 from tests.support.model_server import Reply, call, shell
 
@@ -228,3 +229,23 @@ async def test_the_budget_agrees_with_the_server_in_every_grouping(agcon, model,
             ("2", "$0.0031"),
             ("3", "$0.0047"),
         ]
+
+
+async def test_a_long_trace_is_held_whole_only_once_the_operator_turns_to_it(
+    agcon, model, monkeypatch
+):
+    monkeypatch.setattr(opened, "NEWEST_SPANS", 2)
+    agcon.configure(a={"approval": "auto"})
+    calls = [call("read_file", path=f"missing-{n}") for n in range(8)]
+    model.script(*map(Reply, calls), Reply("None is there."))
+    agcon("run", "look")
+    async with console(agcon) as operator:
+        trace = operator.deck.trace
+        await operator.sees("None is there.")
+        await operator.sees("turn 1", within=trace)
+        assert len(trace.rows) <= 6
+
+        operator.press("3")
+        await operator.until(lambda: len(trace.rows) == 2 + 9 + 8)
+        operator.press("g", "e")
+        await operator.until(lambda: trace.span.title == "missing-0")

@@ -16,7 +16,9 @@ class Spans(Frozen):
     cursor: int
     more: bool
     total: int
-    """How many spans the whole trace has."""
+    """How many spans the whole trace has, as far as the host has read it."""
+    earlier: bool = False
+    """Whether `newest` left out any that changed."""
 
 
 class Section(Frozen):
@@ -58,6 +60,8 @@ class ReadTrace(About, Returns[Spans]):
     type: Literal["read_trace"] = "read_trace"
     after: int = Field(default=0, ge=0, lt=2**63)
     limit: int = Field(default=1_000, gt=0, le=5_000)
+    newest: int | None = Field(default=None, gt=0, le=5_000)
+    """Only so many of them, the last to have changed, with all that they stand under."""
 
 
 class ReadSpan(About, Returns[SpanDetail]):

@@ -13,7 +13,6 @@ from textual import events
 from textual.app import App
 from textual.keys import key_to_character
 from textual.screen import Screen
-from textual.timer import Timer
 
 from agcon.home import Home
 from agcon.model.errors import AgconError
@@ -65,7 +64,7 @@ class Console(App[AgconError]):
         # Otherwise Textual would turn the terminal's own colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self._opening = opening
-        self._frame: Timer | None = None
+        self._frame: asyncio.TimerHandle | None = None
         self._last_notice = ("", 0.0)
         self.animation_level = "none"
         self.fleet = Fleet(
@@ -213,7 +212,9 @@ class Console(App[AgconError]):
     def _changed(self) -> None:
         """However fast things change, draw no faster than leaves time for keys."""
         if self._frame is None and self.is_running:
-            self._frame = self.main.set_timer(FRAME_SECONDS, self._draw)
+            # Textual drops a timer that is already late as it starts.
+            later = asyncio.get_running_loop().call_later
+            self._frame = later(FRAME_SECONDS, self.main.call_next, self._draw)
 
     def _draw(self) -> None:
         self._frame = None

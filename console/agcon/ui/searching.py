@@ -14,6 +14,7 @@ from agcon.ui.state.fleet import Fleet
 
 HITS_A_HOST = 100
 TYPING_SECONDS = 0.12
+PROGRESS_SECONDS = 0.5
 TITLE_CELLS = 22
 LEAD_CHARACTERS = 16
 
@@ -23,9 +24,11 @@ async def search(fleet: Fleet, text: str) -> AsyncIterator[Found[Hit]]:
         yield Found([], "Type any text that was said, run or printed.")
         return
     await asyncio.sleep(TYPING_SECONDS)
-    asked = {asyncio.create_task(_ask(desk, text)): desk.host for desk in fleet.desks.values()}
+    desks = dict(fleet.desks)
+    asked = {asyncio.create_task(_ask(desk, text)): host for host, desk in desks.items()}
     choices: list[Choice[Hit]] = []
     problems, more = [], False
+    labels = {host: host for host in asked.values()}
     try:
         while asked:
             done, _ = await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
@@ -33,12 +36,16 @@ async def search(fleet: Fleet, text: str) -> AsyncIterator[Found[Hit]]:
                 host, answer = asked.pop(task), task.result()
                 if isinstance(answer, str):
                     problems.append(f"{host} was not searched. {answer}")
+                elif answer.indexed is not None:
+                    labels[host] = f"{host} to index its log ({answer.indexed:.0%})"
+                    asked[asyncio.create_task(_ask(desks[host], text))] = host
                 else:
                     choices += (_choice(hit, many=len(fleet.desks) > 1) for hit in answer.hits)
                     more |= answer.more
             ordered = sorted(choices, key=lambda choice: choice.value.at, reverse=True)
             note = "the newest only" if more else "" if choices else "Nothing holds that text."
-            note = f"waiting for {', '.join(asked.values())}" if asked else note
+            if asked:
+                note = f"waiting for {', '.join(labels[host] for host in asked.values())}"
             yield Found(ordered, note, "\n".join(problems))
     finally:
         for task in asked:
@@ -47,7 +54,8 @@ async def search(fleet: Fleet, text: str) -> AsyncIterator[Found[Hit]]:
 
 async def _ask(desk: Desk, text: str) -> Hits | str:
     try:
-        return await desk.link.call(Search(text=text, limit=HITS_A_HOST))
+        query = Search(text=text, limit=HITS_A_HOST, patience_s=PROGRESS_SECONDS)
+        return await desk.link.call(query)
     except AgconError as error:
         return str(error)
 

@@ -16,6 +16,7 @@ _PARSER = (
     .enable(["strikethrough", "table"])
     .disable(["image", "reference"])
 )
+_BLANK = markdown.Markdown("", hyperlinks=False)
 
 
 class _Heading(markdown.Heading):
@@ -46,8 +47,9 @@ class Markdown(markdown.Markdown):
     }
 
     def __init__(self, text: str, code_theme: SyntaxTheme) -> None:
+        vars(self).update(vars(_BLANK))  # Rich's own would build a parser, for each paragraph.
         # Rich hands the theme on to `Syntax`, which takes an object as well as a name.
-        super().__init__("", code_theme=code_theme, hyperlinks=False)  # type: ignore[arg-type]
+        self.code_theme = code_theme  # type: ignore[assignment]
         self.parsed = _PARSER.parse(inert(text))
         _tame(self.parsed)
 

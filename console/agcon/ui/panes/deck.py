@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
+from agcon.model.entries import ToolEntry
 from agcon.ui.panes.bars import Tabs
 from agcon.ui.panes.budget import BudgetPane
 from agcon.ui.panes.conversation import ConversationPane
@@ -86,6 +87,8 @@ class Deck(Horizontal):
         self.conversations.show_conversations()
         self.talk.show(desk, item_keys_act=self.item_keys_act)
         self.workspace.show_files(opened.browsing if opened else None)
+        if opened and self.active == "trace":
+            opened.want_whole_trace()
         self.trace.show_trace(
             opened.trace.value if opened else None,
             (opened and opened.trace.problem) or "",
@@ -115,17 +118,21 @@ class Deck(Horizontal):
         self.go_to(next(pane for pane in self._focus_targets() if pane == message.pane))
 
     def on_transcript_pointed(self, message: Transcript.Pointed) -> None:
-        self._select(Selection("conversation", message.entry.id))
+        self._select(
+            Selection("conversation", message.entry.id), isinstance(message.entry, ToolEntry)
+        )
 
     def on_trace_pane_pointed(self, message: TracePane.Pointed) -> None:
-        self._select(Selection("trace", message.span.id))
+        self._select(Selection("trace", message.span.id), True)
 
     def on_workspace_pane_pointed(self, message: WorkspacePane.Pointed) -> None:
-        self._select(Selection("workspace", paths=(message.path,)))
+        self._select(Selection("workspace", paths=(message.path,)), True)
 
-    def _select(self, chosen: Selection) -> None:
-        if self._fleet.desk.opened:
-            self._fleet.desk.opened.select(chosen)
+    def _select(self, chosen: Selection, has_span: bool) -> None:
+        if opened := self._fleet.desk.opened:
+            opened.select(chosen)
+            if has_span and chosen.entry not in opened.outline.spans:
+                opened.want_whole_trace()
 
     def _link(self, selection: Selection) -> None:
         assert self._fleet.desk.opened

@@ -72,12 +72,14 @@ class TracePane(RowList[SpanRow]):
 
     @property
     def span(self) -> Span | None:
-        return self._outline.spans[self.current.id] if self.current else None
+        return self._outline.spans.get(self.current.id) if self.current else None
 
     def show_trace(self, outline: Outline | None, problem: str, frozen_at: float | None) -> None:
         """`frozen_at` is when the host was last heard, if it is gone: open spans stop there."""
         self._frozen_at, self.empty = frozen_at, problem
-        if outline is not self._outline and (outline or self._outline.spans):
+        if outline and outline is not self._outline and self._is_part_of(outline):
+            self._outline, self._layouts = outline, -1
+        elif outline is not self._outline and (outline or self._outline.spans):
             self.show(())
             self._outline, self._layouts = outline or Outline(), -1
             self._folded, self._zoomed, self.needle = set(), None, ""
@@ -87,6 +89,8 @@ class TracePane(RowList[SpanRow]):
             self._lay_out()
             if at_end and self.rows:
                 self.point_at(self.rows[-1].id)
+        is_partial = self.has_focus and not self._outline.is_whole
+        caption(self, title="3 Trace" + " · reading the earlier part…" * is_partial)
         self.redraw()
 
     def link(self, entry: EntryId) -> None:
@@ -120,6 +124,11 @@ class TracePane(RowList[SpanRow]):
 
     def chosen(self, row: SpanRow) -> None:
         self.post_message(self.Opened(self._outline.spans[row.id]))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("next_error", "slowest") and not self._outline.is_whole:
+            return False
+        return super().check_action(action, parameters)
 
     def action_fold(self) -> None:
         """On a span with nothing beneath it, fold its parent."""
@@ -155,6 +164,9 @@ class TracePane(RowList[SpanRow]):
         self._slowest = max(calls, key=seconds, default=None)
         self._go_to(self._slowest, "There are no calls yet.")
 
+    def _is_part_of(self, whole: Outline) -> bool:
+        return not self._outline.is_whole and next(iter(self._outline.spans), None) in whole.spans
+
     def _go_to(self, span: Span | None, otherwise: str) -> None:
         if span is None:
             self.notify(otherwise)
@@ -175,7 +187,7 @@ class TracePane(RowList[SpanRow]):
 
     def _bar(self, span: Span, now: float, cells: int) -> pieces.Span:
         *_, turn = self._outline.lineage(span)
-        scale = self._outline.spans[self._zoomed.id] if self._zoomed else turn
+        scale = self._outline.spans.get(self._zoomed.id, turn) if self._zoomed else turn
         per_second = cells / max(scale.seconds(now), 0.001)
         start = (span.start - scale.start) * per_second
         end = start + span.seconds(now) * per_second

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
+from agcon.model.deadlines import within
 from agcon.model.errors import AgconError, HostUnreachableError
 
 T = TypeVar("T")
@@ -40,4 +41,4 @@ class Fresh(Generic[T]):
                 self.problem = str(error)
             self._on_change()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._urgent.wait(), PAUSE_SECONDS)
+                await within(self._urgent.wait(), PAUSE_SECONDS)

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import NoReturn, TypeVar
 
 from agcon.model.base import Frozen
+from agcon.model.deadlines import within
 from agcon.model.errors import (
     AgconError,
     ConnectionLostError,
@@ -19,6 +20,7 @@ from agcon.model.hosts import LOCAL, Remote
 from agcon.protocol.client import Client, OnPush
 from agcon.protocol.commands import Returns, Status
 from agcon.protocol.frames import Welcome
+from agcon.protocol.rights import may_resend
 from agcon.ui.state.seat import Seat
 
 R = TypeVar("R", bound=Frozen)
@@ -73,7 +75,7 @@ class Link:
                 pause = self._pause(error, failures)
             self._needed.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._needed.wait(), pause)
+                await within(self._needed.wait(), pause)
 
     def retry(self) -> None:
         """Now, and with a start if the host was stopped."""
@@ -91,15 +93,17 @@ class Link:
         return await self._client.call(query)
 
     async def change(self, command: Returns[R]) -> R:
-        """Carry out a change exactly once, even if the link breaks on the way."""
+        """Carry out a change once at most, even if the link breaks on the way."""
         request, deadline = uuid.uuid4().hex, time.monotonic() + PATIENCE_SECONDS
         while True:
             client = await self._live_client(deadline)
             try:
                 return await client.call(command, request_id=request)
             except ConnectionLostError as error:
-                if error.on_purpose or time.monotonic() > deadline:
-                    raise
+                is_late = time.monotonic() > deadline
+                if error.on_purpose or is_late or not may_resend(command, request):
+                    words = f"{error} This may or may not have been done."
+                    raise ConnectionLostError(words, on_purpose=error.on_purpose) from None
                 await asyncio.sleep(RETRY_SECONDS[0])
 
     async def _live_client(self, deadline: float) -> Client:
@@ -141,7 +145,7 @@ class Link:
         """Until the link breaks. A host that hangs keeps it, so its silence has to be noticed."""
         while True:
             with contextlib.suppress(TimeoutError):
-                raise await asyncio.wait_for(client.lost(), PULSE_SECONDS)
+                raise await within(client.lost(), PULSE_SECONDS)
             asked_at, timer = time.time(), asyncio.get_running_loop().call_later
             alarm = timer(SILENCE_SECONDS, self._fell_silent, asked_at)
             try:

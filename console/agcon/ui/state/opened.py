@@ -17,6 +17,7 @@ from agcon.ui.state.outline import Outline
 from agcon.ui.state.reading import Reading
 
 REPORT_ROWS = 200
+NEWEST_SPANS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ class Opened:
         self._link = link
         self._chosen = Selection("")
         self._cursor = self._trace_cursor = 0
+        self._wants_whole_trace = False
 
     async def keep(self) -> None:
         self.restart()
@@ -68,6 +70,11 @@ class Opened:
             for feed in (self.trace, self.spending, self.report):
                 feed.touch()
 
+    def want_whole_trace(self) -> None:
+        if not self._wants_whole_trace:
+            self._wants_whole_trace = True
+            self.trace.hurry()
+
     def select(self, chosen: Selection) -> None:
         self._chosen = chosen
         self.selection.hurry()
@@ -76,12 +83,24 @@ class Opened:
         return [self.browsing.listing, self.trace, self.spending, self.report]
 
     async def _read_trace(self) -> Outline:
-        while True:
-            page = await self._link.call(ReadTrace(conversation=self.id, after=self._trace_cursor))
-            self.outline.put(page.spans)
-            self._trace_cursor = page.cursor
-            if not page.more:
-                return self.outline
+        """Only its end shows until the operator turns to it, so only that is held."""
+        outline, whole = self.outline, self._wants_whole_trace
+        cursor, newest, more = self._trace_cursor, None if whole else NEWEST_SPANS, True
+        if whole and not outline.is_whole:
+            outline, cursor = Outline(), 0
+        while more:
+            page = await self._link.call(
+                ReadTrace(conversation=self.id, after=cursor, newest=newest)
+            )
+            outline.put(page.spans)
+            outline.is_whole &= not page.earlier
+            if newest and len(outline.spans) > 2 * newest:
+                outline = outline.newest(newest)
+            cursor, more = page.cursor, page.more
+        if outline.is_whole and outline is not self.outline:
+            self.selection.hurry()
+        self.outline, self._trace_cursor = outline, cursor
+        return outline
 
     async def _read_spending(self) -> Spending:
         return await self._link.call(ReadSpending(conversation=self.id))

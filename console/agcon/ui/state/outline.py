@@ -17,6 +17,8 @@ class Outline:
     def __init__(self) -> None:
         self.spans: dict[EntryId, Span] = {}
         self.parents: set[EntryId | None] = set()
+        self.is_whole = True
+        """Otherwise it holds only the newest spans."""
         self.layouts = 0
         """Rises whenever the rows change."""
         self._rows: list[SpanRow] | None = []
@@ -34,6 +36,15 @@ class Outline:
                 self.parents.add(span.parent)
                 self.layouts += 1
             self.spans[span.id] = span
+
+    def newest(self, count: int) -> "Outline":
+        """With those that are open, and all that any of them stands under."""
+        kept = [*self.spans.values()][-count:] + [s for s in self.spans.values() if s.end is None]
+        wanted = {above.id for span in kept for above in self.lineage(span)}
+        part = Outline()
+        part.is_whole = False
+        part.put(self.spans[key] for key in wanted)
+        return part
 
     def lineage(self, span: Span) -> Iterator[Span]:
         """The span itself, then its parent, and so on."""

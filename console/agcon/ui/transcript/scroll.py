@@ -43,6 +43,8 @@ class Scroll(Scroller):
         """The first piece of the block under the cursor. None if that is on a whole entry."""
         self._wanted: EntryId | None = None
         self._seen = 0
+        self._indented: dict[int, tuple[Strip, Strip]] = {}
+        """The rows in view, so that one which only moves keeps all that is cached on it."""
         self._arriving = True
         """Whether the view may still go to what is unread: nothing else has placed it."""
         self._unread_placed = False
@@ -104,11 +106,17 @@ class Scroll(Scroller):
             )
             blocks.reading.looking_at(top.position if top else None)
         mark = Strip([Segment("▎", self.painter.style("accent" if self.has_focus else "muted"))])
-        marked = self._marked_rows()
-        return [
-            Strip.join([mark if marked(row.place) else _GUTTER, self._decorated(row)])
-            for row in self.in_view
-        ]
+        marked, before, self._indented = self._marked_rows(), self._indented, {}
+        strips = []
+        for row in self.in_view:
+            strip = self._decorated(row)
+            if marked(row.place):
+                strips.append(Strip.join([mark, strip]))
+            else:
+                kept = before.get(id(strip)) or (strip, Strip.join([_GUTTER, strip]))
+                self._indented[id(strip)] = kept
+                strips.append(kept[1])
+        return strips
 
     def scrolled(self) -> None:
         self._arriving = False

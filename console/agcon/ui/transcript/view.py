@@ -45,7 +45,9 @@ class Transcript(MarkedScroll):
         _key("j", "move(1)", "next_entry", "next entry"),
         _key("k", "move(-1)", "previous_entry", "previous entry"),
         _key("right_curly_bracket", "block(1)", "next_block", "next paragraph or code block"),
-        _key("left_curly_bracket", "block(-1)", "previous_block", "previous one"),
+        _key(
+            "left_curly_bracket", "block(-1)", "previous_block", "previous paragraph or code block"
+        ),
         _key("right_square_bracket", "prompt(1)", "next_prompt", "next message of yours"),
         _key("left_square_bracket", "prompt(-1)", "previous_prompt", "previous message of yours"),
         _key("enter,space", "fold", "fold", "unfold", shown=True),

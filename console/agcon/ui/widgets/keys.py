@@ -15,6 +15,7 @@ from textual.binding import Binding
 from textual.keys import key_to_character
 from textual.widget import Widget
 
+from agcon.model.deadlines import within
 from agcon.model.errors import SettingsError
 from agcon.ui.state.keymap import UNBOUND, key_named
 
@@ -58,4 +59,4 @@ async def caught_up(widget: Widget) -> None:
     done = asyncio.Event()
     if widget.call_later(done.set):
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(done.wait(), PATIENCE_SECONDS)
+            await within(done.wait(), PATIENCE_SECONDS)

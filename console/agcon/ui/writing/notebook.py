@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from agcon.home import Home
+from agcon.model.deadlines import within
 from agcon.ui.writing.draft import Draft
 from agcon.ui.writing.drawer import MOST_SENT, SENT_CHARACTERS, Drawer, Sent, without
 
@@ -75,7 +76,7 @@ class Notebook:
         self._due.set()
         if self._task:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._task, CLOSING_SECONDS)
+                await within(self._task, CLOSING_SECONDS)
 
     def _later(self, chore: Callable[[], None]) -> None:
         self._chores.append(chore)
