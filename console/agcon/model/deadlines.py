@@ -8,6 +8,6 @@ T = TypeVar("T")
 
 
 async def within(awaited: Awaitable[T], seconds: float | None) -> T:
-    """For `asyncio.wait_for`, which on Python 3.11 swallows a cancel that comes as the wait ends."""
+    """Not `asyncio.wait_for`: on Python 3.11 that swallows a cancel which comes as it ends."""
     async with asyncio.timeout(seconds):
         return await awaited
