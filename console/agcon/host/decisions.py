@@ -87,7 +87,7 @@ class Decisions:
             case "question", _:
                 return _verdict(item, "ok", _text(decision))
             case "handoff", _:
-                return _verdict(item, "denied", _denial(decision))
+                return _verdict(item, "denied", decision.denial)
             case _, "steer":
                 return [message_of(_text(decision))]
             case _, "resume" if decision.text:
@@ -197,7 +197,7 @@ def _of_approval(item: Item, decision: Decision) -> list[ev.Event]:
     assert item.call
     assert item.tool is not None
     if decision.action == "deny":
-        return _verdict(item, "denied", _denial(decision))
+        return _verdict(item, "denied", decision.denial)
     if decision.action == "edit" and decision.arguments is None:
         raise UsageError("`edit` needs the new arguments: --arguments JSON.")
     events: list[ev.Event] = [ev.ToolCleared(id=item.call, arguments=decision.arguments)]
@@ -239,10 +239,6 @@ def _verdict(item: Item, outcome: ToolOutcome, output: str) -> list[ev.Event]:
     """The operator's words as the result of the call that the item is about."""
     result = ToolResult(outcome=outcome, output=output, by_operator=True)
     return [ev.ToolEnded(id=item.call, result=result)] if item.call else []
-
-
-def _denial(decision: Decision) -> str:
-    return f"The operator denied this. {decision.text or ''}".strip()
 
 
 def _text(decision: Decision) -> str:

@@ -48,6 +48,8 @@ Action = Literal[
     "rewind",
 ]
 
+BARE_DENIAL = "The operator denied this."
+
 
 class Item(Frozen):
     id: EntryId
@@ -102,3 +104,8 @@ class Decision(Frozen):
     entry: EntryId | None = None
     limit: int | None = Field(default=None, gt=0)
     force: bool = False
+
+    @property
+    def denial(self) -> str:
+        """What the model is told of a `deny`."""
+        return f"{BARE_DENIAL} {self.text or ''}".strip()

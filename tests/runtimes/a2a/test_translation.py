@@ -162,6 +162,15 @@ def test_streamed_tokens_are_the_answer_and_an_artifact_does_not_double_them():
     assert list(read(*updates, chunk({"text": "It is full."}))[1].values()) == ["It is full."]
 
 
+def test_what_follows_a_question_is_not_a_piece_of_it():
+    (asks, goes_on), _ = saying("Which one? ", "Thanks.")
+    waits = asks.status.model_copy(update={"state": "input-required"})
+
+    _, texts = read(asks.model_copy(update={"status": waits}), goes_on)
+
+    assert list(texts.values()) == ["Which one? ", "Thanks."]
+
+
 def test_data_in_a_message_is_shown():
     message = {"message": {"role": "ROLE_AGENT", "parts": [{"text": "Fill in"}, {"data": {}}]}}
 

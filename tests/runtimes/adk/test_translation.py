@@ -115,6 +115,15 @@ def test_the_end_of_an_agent_that_transferred_is_not_the_end():
     assert (Told(events).story.standing, Told(events).story.answer) == ("finished", None)
 
 
+def test_a_transfer_on_piagent_leaves_an_unmetered_call():
+    named = {"id": "c", "name": "transfer_to_agent"}
+    moved = event({"functionResponse": named}, actions={"transferToAgent": "b"})
+
+    told = Told([event({"functionCall": named}), moved])
+
+    assert [one.tokens for one in told.of(ev.ModelCallEnded)] == [None]
+
+
 def test_a_failure_stands_until_the_work_goes_on():
     story = Told(streamed("adk-refused")).story
 

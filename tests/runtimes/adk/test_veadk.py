@@ -69,13 +69,13 @@ def test_an_approved_tool_is_shown_as_run_only_if_it_ran(agcon, ops, model, runt
         assert (effects(), outcomes(agcon, done)) == (["a"], ["ok"])
 
 
-@pytest.mark.parametrize("runtime", OWN_TOOL)
+@pytest.mark.parametrize("runtime", ["adk", "codex"])
 def test_a_transfer_switches_the_agent_and_spend_that_it_hides_is_unmetered(
     agcon, ops, model, runtime
 ):
     ops(app=f"on_{runtime}")
     model.script(reply(runtime, call("transfer_to_agent", agent_name="dba")))
-    model.script(*[reply(runtime, "Mine.")] * 2)  # pi asks its model once more, unheard.
+    model.script(reply(runtime, "Mine."))
 
     done = agcon("run", "Go")
 

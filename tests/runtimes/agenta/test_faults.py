@@ -65,9 +65,10 @@ def test_only_a_prompt_that_cannot_have_run_goes_along_with_the_next(agcon, alon
     failed = agcon("run", "Go.", status=1)
     alone.faults[INVOKE] = HALF + DONE
 
-    agcon("send", failed["id"], "No.")
+    for conversation in (agcon("fork", failed["id"]), failed):
+        agcon("send", conversation["id"], "No.")
 
-    assert alone.bodies[INVOKE][1]["data"]["inputs"]["messages"][-1]["content"] == prompt
+        assert alone.bodies[INVOKE][-1]["data"]["inputs"]["messages"][-1]["content"] == prompt
 
 
 def test_an_approval_that_was_refused_is_kept_and_one_that_may_have_arrived_is_not(agcon, alone):

@@ -32,9 +32,6 @@ class A2aRuntime(ServerRuntime):
         job = turn.assignment  # With no pulse: a poll's reply is no sign of work.
         return await Run(turn, self.server(job.agent, job.environment | job.secrets)).to_its_end()
 
-    def confinement(self, agent: Agent) -> str:
-        return "on its server"
-
     def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
         from agcon.runtimes.a2a.archive import Tasks
 

@@ -12,12 +12,13 @@ from agcon.model.errors import AgconError
 from agcon.model.text import one_line
 from agcon.model.values import Ending
 from agcon.runtimes.a2a import endings, wire
-from agcon.runtimes.a2a.checkpoint import OURS, Checkpoint, Pause
+from agcon.runtimes.a2a.checkpoint import Checkpoint, Pause
 from agcon.runtimes.a2a.files import Saver, folder_for
 from agcon.runtimes.a2a.link import NO_METHOD, Link, RpcError
 from agcon.runtimes.a2a.settings import A2aSettings
-from agcon.runtimes.a2a.translation import Progress, Said, TooLargeError, entry_id
+from agcon.runtimes.a2a.translation import Progress, Said, TooLargeError
 from agcon.runtimes.elsewhere import Archive, Happening, News, Trail
+from agcon.runtimes.ids import OURS, entry_id
 from agcon.runtimes.interface import Question
 from agcon.runtimes.transport.http import Server
 

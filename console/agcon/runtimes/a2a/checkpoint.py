@@ -6,9 +6,6 @@ from agcon.model.base import EntryId, Frozen, JsonObject
 from agcon.runtimes.a2a import wire
 from agcon.runtimes.a2a.link import Link
 
-OURS = "agcon-"
-"""Begins the id of each message that agcon sends."""
-
 
 class Letter(Frozen):
     """A message that the server is not known to have."""

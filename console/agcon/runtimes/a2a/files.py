@@ -7,8 +7,9 @@ from pathlib import Path
 
 from agcon.model.base import new_entry_id
 from agcon.model.events import Noted
-from agcon.runtimes.a2a.translation import MOST_BYTES, File, entry_id
+from agcon.runtimes.a2a.translation import MOST_BYTES, File
 from agcon.runtimes.endpoints import shown
+from agcon.runtimes.ids import entry_id
 from agcon.runtimes.secrets import known
 from agcon.runtimes.shelf import ServedFile, Shelf
 from agcon.runtimes.transport.http import Server, ServerError

@@ -12,12 +12,13 @@ from agcon.model.brief import before_messages, write_brief
 from agcon.model.entries import Entry, ModelCallEntry, ToolEntry
 from agcon.model.values import ToolResult
 from agcon.runtimes.a2a import endings, wire
-from agcon.runtimes.a2a.checkpoint import OURS, Checkpoint, Letter, Pause
+from agcon.runtimes.a2a.checkpoint import Checkpoint, Letter, Pause
 from agcon.runtimes.a2a.files import Saver, folder_for
 from agcon.runtimes.a2a.link import Link, RpcError
 from agcon.runtimes.a2a.settings import A2aSettings
 from agcon.runtimes.a2a.transcript import Transcript
 from agcon.runtimes.a2a.translation import Progress, TooLargeError
+from agcon.runtimes.ids import OURS
 from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Question, Turn
 from agcon.runtimes.transport.http import (
     RefusalError,

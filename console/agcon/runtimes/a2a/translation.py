@@ -4,7 +4,6 @@ A snapshot repeats all that came before it. So this gives the whole of each text
 id that is the same at every reading, and the caller passes on what is new.
 """
 
-import hashlib
 import json
 import mimetypes
 import re
@@ -15,6 +14,7 @@ from typing import NamedTuple
 from agcon.model.base import EntryId
 from agcon.runtimes.a2a import wire
 from agcon.runtimes.a2a.remarks import Remarks
+from agcon.runtimes.ids import entry_id
 
 MOST_BYTES = 256 * 2**20
 NAME_BYTES = 200
@@ -50,10 +50,6 @@ class Output:
 
 class TooLargeError(Exception):
     pass
-
-
-def entry_id(*names: str) -> EntryId:
-    return EntryId("a" + hashlib.sha256(json.dumps(names).encode()).hexdigest()[:15])
 
 
 class Progress:
@@ -115,6 +111,8 @@ class Progress:
     def _stand(self, status: wire.Status) -> list[Said]:
         said = [self._message(status.message)] if status.message else []
         self.status = status
+        if status.waits:  # The reply that follows is in the task's history, and is not streamed.
+            self._remarks.close()
         self.words = "".join(one.text for one in said if not one.by_user)
         return said
 

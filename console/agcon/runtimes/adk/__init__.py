@@ -97,9 +97,6 @@ class AdkRuntime(ServerRuntime):
     def model(self, agent: Agent) -> str | None:
         return settings_of(agent).model
 
-    def confinement(self, agent: Agent) -> str:
-        return "on its server"
-
     def elsewhere(self, agent: Agent, environment: Environment) -> Sessions:
         return Sessions(self.server(agent, environment), settings_of(agent), root_of(agent.id))
 

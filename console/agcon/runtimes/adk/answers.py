@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from agcon.model.base import EntryId, JsonObject
+from agcon.model.inbox import BARE_DENIAL
 from agcon.model.values import ToolResult
 from agcon.runtimes.adk import wire
 from agcon.runtimes.adk.story import Call
 from agcon.runtimes.interface import Approval, Question
-
-_BARE_DENIAL = "The operator denied this."
 
 
 class Answers(NamedTuple):
@@ -37,7 +36,7 @@ def answers(
             else:
                 key = "result" if result.outcome == "ok" else "error"
                 parts.append(_part(call.id, call.tool.name, {key: result.output}))
-            if result.by_operator and result.output != _BARE_DENIAL:
+            if result.by_operator and result.output != BARE_DENIAL:
                 worded.append((call, result.output))
     names = [part.function_response.name for part in parts if part.function_response]
     owed = [

@@ -12,10 +12,10 @@ from agcon.runtimes.adk.answers import question_about
 from agcon.runtimes.adk.api import Api
 from agcon.runtimes.adk.checkpoint import Checkpoint
 from agcon.runtimes.adk.past import Past, past_of
-from agcon.runtimes.adk.seeding import OURS
 from agcon.runtimes.adk.settings import AdkSettings
 from agcon.runtimes.elsewhere import Archive, News, Trail
 from agcon.runtimes.elsewhere.story import TITLE_CHARACTERS
+from agcon.runtimes.ids import OURS, digest_of
 from agcon.runtimes.transport.http import Server
 
 _STANDINGS: dict[str, tuple[Standing, str]] = {
@@ -34,7 +34,7 @@ class Sessions(Archive):
         self.place = f"{server.address.rstrip('/')}/apps/{keys.app} ({', '.join(keys.users)})"
         self._model, self._agent = keys.model, agent
         self._apis = {
-            wire.digest_of(keys.url.rstrip("/"), keys.app, user)[:6]: Api(server, keys.app, user)
+            digest_of(keys.url.rstrip("/"), keys.app, user)[:6]: Api(server, keys.app, user)
             for user in keys.users
         }
 

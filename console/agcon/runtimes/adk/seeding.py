@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from agcon.model.base import ConversationId, JsonObject, new_entry_id
 from agcon.runtimes.adk import wire
 from agcon.runtimes.adk.api import Api
+from agcon.runtimes.ids import OURS
 
-OURS = "agcon-"
-"""How the id of a session that agcon began starts."""
 _SHARED = ("app:", "user:", "temp:")
 """What has such a name does not belong to one session."""
 

@@ -1,7 +1,6 @@
 """What an ADK server sends. Unknown keys are kept, so that a history can be copied whole."""
 
 import base64
-import hashlib
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -9,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from agcon.model.base import EntryId, JsonObject
 from agcon.model.usage import Tokens
+from agcon.runtimes.ids import digest_of, entry_id
 
 USER = "user"
 CONFIRMATION = "adk_request_confirmation"
@@ -171,7 +171,7 @@ class Event(Shape):
 
     def entry(self, *what: object) -> EntryId:
         """The id of something in it, which is the same at every reading."""
-        return EntryId(f"a{digest_of(self.id, *what)}")
+        return entry_id(self.id, *what)
 
 
 class Session(Shape):
@@ -195,10 +195,6 @@ class Tree(Shape):
 
     root_agent_name: str
     agents: dict[str, TreeAgent] = Field(default_factory=dict)
-
-
-def digest_of(*names: object) -> str:
-    return hashlib.blake2b(ascii(names).encode(), digest_size=6).hexdigest()
 
 
 def _readable(stored: object) -> Event:

@@ -74,7 +74,7 @@ class AgentaRuntime(ServerRuntime):
 
     def fork(self, checkpoint: JsonObject) -> JsonObject:
         """A new session, which its first request tells the history."""
-        return {"session": None}
+        return {"session": None, "broken": Checkpoint.model_validate(checkpoint).unheard}
 
     async def probe(
         self, agent: Agent, environment: Environment, checkpoint: JsonObject | None

@@ -8,12 +8,13 @@ from agcon.model.base import JsonObject
 from agcon.model.elsewhere import Sighting, Standing
 from agcon.model.errors import NotFoundError
 from agcon.model.text import one_line
-from agcon.runtimes.agenta.checkpoint import OURS, Checkpoint
+from agcon.runtimes.agenta.checkpoint import Checkpoint
 from agcon.runtimes.agenta.gates import ask_about
 from agcon.runtimes.agenta.past import Past
 from agcon.runtimes.agenta.platform import Platform, Session, none_for
 from agcon.runtimes.elsewhere import Archive, News, Trail
 from agcon.runtimes.elsewhere.story import TITLE_CHARACTERS, moment
+from agcon.runtimes.ids import OURS
 from agcon.runtimes.transport.http import RefusalError, ServerError
 
 READ_AT_ONCE = 6

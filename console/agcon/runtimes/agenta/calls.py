@@ -1,6 +1,5 @@
 """The tool calls of one turn of the runner, as events. Pure."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from agcon.model.values import ToolCall, ToolOutcome, ToolResult
 from agcon.runtimes.agenta import wire
 from agcon.runtimes.agenta.checkpoint import Gate
 from agcon.runtimes.arguments import plain_json
+from agcon.runtimes.ids import entry_id
 
 _TITLES = ("command", "path", "file_path", "pattern", "query", "url", "target", "question")
 _STAND_INS: dict[str, ToolOutcome] = {
@@ -151,11 +151,6 @@ class Calls:
             model_call=self._model_call,
             provider_id=key,
         )
-
-
-def entry_id(*parts: str) -> EntryId:
-    seed = "\0".join(parts).encode(errors="replace")
-    return EntryId(f"a{hashlib.blake2b(seed, digest_size=6).hexdigest()}")
 
 
 def _id(call: ToolCall) -> str:

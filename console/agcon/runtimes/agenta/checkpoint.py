@@ -1,14 +1,10 @@
 """What a conversation keeps of its Agenta session between runs."""
 
-import hashlib
-
 from agcon.model.base import EntryId, Frozen
 from agcon.model.events import Checkpointed
 from agcon.model.values import ToolCall
+from agcon.runtimes.ids import OURS, digest_of
 from agcon.runtimes.interface import Assignment
-
-OURS = "agcon-"
-"""Begins the id of each session that agcon starts."""
 
 
 class Gate(Frozen):
@@ -51,10 +47,13 @@ class Checkpoint(Frozen):
         known = cls.model_validate(job.checkpoint or {})
         if known.session and known.execution == job.execution:
             return known
-        agent = hashlib.sha256(job.agent.id.encode()).hexdigest()[:8]
-        session = known.session or f"{OURS}{job.conversation}-{agent}"
-        broken = known.flight.model_call if known.flight else known.broken
-        return cls(session=session, execution=job.execution, broken=broken)
+        session = known.session or f"{OURS}{job.conversation}-{digest_of(job.agent.id)}"
+        return cls(session=session, execution=job.execution, broken=known.unheard)
+
+    @property
+    def unheard(self) -> EntryId | None:
+        """`broken`, once any flight is given up."""
+        return self.flight.model_call if self.flight else self.broken
 
     @property
     def event(self) -> Checkpointed:

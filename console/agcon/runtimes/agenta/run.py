@@ -52,7 +52,7 @@ class Run:
         strays = [call.id for call in self._job.open_calls if call.id not in kept]
         await self._turn.record(*(ev.ToolEnded(id=call, result=_NOT_KEPT) for call in strays))
         if self._known.flight:
-            self._turn.report(self._with(broken=self._known.flight.model_call))
+            self._turn.report(self._with(broken=self._known.unheard))
         return None
 
     async def _step(self) -> Outcome | None:

@@ -54,7 +54,7 @@ class Calls:
         if not unasked or Ruling.within(self._turn.assignment).restrict(call):
             decision = await self._turn.ask(Approval(call=entry, diff=diff))
             if decision.action == "deny":
-                return {"reason": f"The operator denied this. {decision.text or ''}".strip()}
+                return {"reason": decision.denial}
             edit = decision.arguments
         if edit is not None and (dropped := arguments.keys() - edit.keys()):
             words = f"Not run: an edit cannot remove {', '.join(sorted(dropped))} on this runtime."

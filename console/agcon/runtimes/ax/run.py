@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from agcon.model import events as ev
 from agcon.model.brief import before_messages, write_brief
 from agcon.model.entries import MessageEntry, TextEntry, ToolEntry
+from agcon.model.inbox import BARE_DENIAL
 from agcon.runtimes.ax import failures, wire
 from agcon.runtimes.ax.backlog import Backlog
 from agcon.runtimes.ax.checkpoint import Checkpoint, new_conversation
@@ -24,8 +25,6 @@ from agcon.runtimes.transport.memory import Checkpointing
 
 if TYPE_CHECKING:
     from agcon.runtimes.ax.transport import Connection
-
-_PLAIN_DENIAL = "The operator denied this."
 
 
 class Run:
@@ -109,7 +108,7 @@ class Run:
             entry.result.output
             for entry in history
             if entry.id in declined and isinstance(entry, ToolEntry) and entry.result
-            if entry.result.outcome == "denied" and entry.result.output != _PLAIN_DENIAL
+            if entry.result.outcome == "denied" and entry.result.output != BARE_DENIAL
         ]
         if known.owes_brief and (brief := write_brief(before_messages(history, known.unsent))):
             texts.append(f"This conversation continues an earlier one.\n\n{brief}")

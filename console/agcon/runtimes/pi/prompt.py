@@ -123,7 +123,7 @@ class Prompt:
             diff = call.diff.patch if call.diff else None
             decision = await self._turn.ask(Approval(call=call.id, diff=diff or None))
             if decision.action == "deny":
-                return {"refusal": f"The operator denied this. {decision.text or ''}".strip()}
+                return {"refusal": decision.denial}
             if decision.arguments is not None:
                 call.arguments = verdict["input"] = decision.arguments
         self._pass_on(self.translation.cleared(call))

@@ -33,6 +33,9 @@ class ServerRuntime(Runtime):
         if keys.api_key_env:
             find_key(agent.id, [keys.api_key_env], environment)
 
+    def confinement(self, agent: Agent) -> str:
+        return "on its server"
+
     def key_variables(self, agent: Agent) -> set[str]:
         return set(filter(None, [self._keys(agent).api_key_env]))
 
