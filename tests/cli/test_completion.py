@@ -12,6 +12,7 @@ from agcon.cli.completion import words
 from agcon.cli.main import run
 from agcon.cli.parser import build
 from agcon.home import Home
+from tests.support.hosts import FarRig, add_host
 from tests.support.model_server import Reply, shell
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE_SECONDS, until
@@ -90,6 +91,18 @@ def test_a_running_host_gives_ids_and_only_the_legal_actions(agcon, model, offer
     assert offered(f"output {conversation} ") == [item["call"]]
     assert item["call"] in offered(f"fork {conversation} --entry ")
     assert offered(f"unqueue {conversation} ") == [agcon("show", conversation)["queued"][0]["id"]]
+
+
+def test_another_host_gives_its_own_words(agcon, tmp_path, offered):
+    far = FarRig(tmp_path / "far")
+    try:
+        far.configure(theirs={})
+        add_host(agcon, "far", far.listen().table("viewer"))
+
+        assert offered("run --host far --agent th") == ["theirs"]
+        assert offered("run --agent th") == []
+    finally:
+        far.close()
 
 
 PATIENT_AGCON = f"""

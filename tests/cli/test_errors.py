@@ -89,7 +89,8 @@ def test_bad_settings_stop_new_work_but_not_looking_or_stopping(agcon, model):
     line = refusal(agcon, "run", "go")
 
     assert f"{agcon.home.settings}: agents.a.aproval: unknown key. Did you mean 'approval'?" in line
-    assert refusal(agcon, "agents") == line
+    assert "Did you mean 'approval'? The last good settings stay" in agcon.cli("agents").err
+    assert "The last good settings stay" in agcon.cli("ls").err
     assert [check["check"] for check in agcon("doctor", status=1) if not check["ok"]] == [
         "settings"
     ]
@@ -132,7 +133,7 @@ def test_doctor_passes_when_all_is_well(agcon):
     result = agcon.cli("doctor")
 
     assert result.status == 0
-    assert f"ok    settings: {agcon.home.settings}" in result.out.splitlines()
+    assert f"ok\tsettings\t{agcon.home.settings}" in result.out.splitlines()
 
 
 def test_with_no_settings_and_no_keys_the_choices_are_listed(agcon):

@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import Iterable
 
+from agcon.cli.leaving import AbandonedError
 from agcon.model.errors import AgconError, UsageError
 
 
@@ -15,7 +16,15 @@ async def confirm(question: str, lines: Iterable[str], refusal: str) -> None:
     # Waiting in the loop, not in `readline`, is what lets ctrl+c through.
     typed, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_reader(sys.stdin, typed.set)
-    await typed.wait()
-    loop.remove_reader(sys.stdin)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    answer = ""
+    try:
+        await typed.wait()
+        answer = sys.stdin.readline()
+    except asyncio.CancelledError:
+        raise AbandonedError(refusal) from None
+    finally:
+        loop.remove_reader(sys.stdin)
+        if not answer.endswith("\n"):
+            print(file=sys.stderr)
+    if answer.strip().lower() not in ("y", "yes"):
         raise AgconError(refusal)

@@ -1,6 +1,7 @@
 """Following one conversation across broken links, and saying meanwhile what it waits for."""
 
 import asyncio
+import contextlib
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -12,16 +13,16 @@ from agcon.cli.narration import Narrator
 from agcon.cli.printing import print_json
 from agcon.model import events as ev
 from agcon.model.entries import TextEntry, ToolEntry
-from agcon.model.errors import NotFoundError
+from agcon.model.errors import AgconError, NotFoundError
 from agcon.model.summary import Summary
 from agcon.model.text import dollars, duration
 from agcon.protocol import commands as c
 from agcon.protocol.client import Client
-from agcon.protocol.frames import Appended, Changed, Push
+from agcon.protocol.frames import Appended, Push
 
 T = TypeVar("T")
 
-SILENCE_SECONDS = 5
+LOOK_SECONDS, SILENCE_SECONDS = 0.5, 5
 
 
 class Follower:
@@ -47,10 +48,12 @@ class Follower:
 
     async def _follow(self, until: Callable[[Client], Awaitable[T]]) -> T:
         async def work(client: Client) -> T:
+            looking = asyncio.create_task(self._keep_looking(client))
             try:
                 await self._subscribe(client)
                 return await until(client)
             finally:
+                looking.cancel()
                 if self._narrator and sys.stdout.isatty():  # Word of an outage may follow.
                     with progress.aside():
                         self._narrator.end_line()
@@ -64,13 +67,17 @@ class Follower:
 
     async def _subscribe(self, client: Client) -> None:
         conversation = self._summary.id
-        if progress.is_shown():
-            await client.call(c.Watch())
-            self._learn(await client.call(c.Show(conversation=conversation)))
         if self._narrator or self._as_json:
             if self._cursor is None:
                 self._cursor = await self._before_what_is_under_way(client, self._joined_at)
             await client.call(c.Follow(conversation=conversation, after=self._cursor, files=False))
+
+    async def _keep_looking(self, client: Client) -> None:
+        """Not by `Watch`: the host takes a watcher for a console, and would hold back its hooks."""
+        with contextlib.suppress(AgconError):  # The wait itself meets the same error.
+            while progress.is_shown():
+                await asyncio.sleep(LOOK_SECONDS)
+                self._summary = await client.call(c.Show(conversation=self._summary.id))
 
     async def _before_what_is_under_way(self, client: Client, cursor: int) -> int:
         query = c.ReadPage(conversation=self._summary.id, position=cursor + 1, limit=1)
@@ -92,11 +99,7 @@ class Follower:
             deleted.cancel()
 
     def _receive(self, frame: Push) -> None:
-        if isinstance(frame, Changed):
-            for root in frame.conversations:
-                for member in root.family():
-                    self._learn(member)
-        elif isinstance(frame, Appended):
+        if isinstance(frame, Appended):
             self._heard_at = time.time()
             with progress.aside():
                 for record in frame.records:
@@ -111,10 +114,6 @@ class Follower:
             self._narrator.tell(record, stored=stored)
         elif stored:
             print_json(record)
-
-    def _learn(self, summary: Summary) -> None:
-        if summary.id == self._summary.id and summary.cursor >= self._summary.cursor:
-            self._summary = summary
 
     def _awaited(self) -> str:
         printing = self._narrator or self._as_json

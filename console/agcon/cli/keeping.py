@@ -11,13 +11,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from agcon.cli import fleet
 from agcon.cli.asking import confirm
-from agcon.cli.connection import call
+from agcon.cli.connection import call, chosen_host
 from agcon.cli.printing import age, print_json, print_summary
-from agcon.cli.progress import note, progress
+from agcon.cli.progress import note, progress, warn
 from agcon.cli.table import Column, Header, print_table
 from agcon.cli.target import Target, host_cell, target
+from agcon.home import Home
 from agcon.model.errors import ConflictError, UsageError
-from agcon.model.hosts import EVERY_HOST
+from agcon.model.hosts import EVERY_HOST, LOCAL
 from agcon.model.text import counted, dollars, inert, one_line
 from agcon.model.usage import TimeLimit, usage_in_words
 from agcon.protocol import commands as c
@@ -193,7 +194,24 @@ async def _confirm(args: Namespace, plan: k.Removal) -> None:
         await confirm(question, lines, "Nothing was deleted.")
 
 
+def _forget_what_was_typed(removal: k.Removal) -> None:
+    """A console that is open does this by itself."""
+    from agcon.ui.writing.notebook import Notebook, key_of
+
+    host = remote.name if (remote := chosen_host()) else LOCAL
+    drawer = Notebook(Home.locate()).drawer
+    try:
+        drafts, sent = drawer.read()
+        held = {*drafts, *(one.key for one in sent)}
+        for key in held.intersection(key_of(host, one.id) for one in removal.conversations):
+            drawer.forget(key)
+    except OSError as error:
+        warn(f"What was typed there is still in {drawer.folder}: {error.strerror}.")
+
+
 def _report(args: Namespace, removal: k.Removal) -> int:
+    if not removal.dry_run:
+        _forget_what_was_typed(removal)
     if args.json:
         print_json(removal)
         return 0
