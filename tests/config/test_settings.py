@@ -116,6 +116,11 @@ def test_a_name_with_a_dot_is_told_to_take_quotes(read, old, new, quoted):
     assert quoted in str(raised.value)
 
 
+def test_a_file_that_ends_too_soon_is_given_a_line(read):
+    with pytest.raises(SettingsError, match="at the end, line 2: "):
+        read("[notify]\non = [\n")
+
+
 @pytest.mark.parametrize("key", ["api_key_env", "api_key"])
 def test_a_key_pasted_into_the_file_is_not_echoed(read, key):
     with pytest.raises(SettingsError, match=key) as raised:

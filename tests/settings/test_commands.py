@@ -30,7 +30,7 @@ def test_an_agent_is_added_tested_changed_and_removed(agcon, model):
     assert agcon("ls") == before
 
     assert agcon(*AGENT, "add", "two", *keys, "handoffs=one")["notes"] == ["one stays the default."]
-    agcon(*AGENT, "set", "two", "api_key_env=ABSENT")
+    agcon(*AGENT, "set", "two", "--json", "api_key_env=ABSENT")
     assert "ABSENT, which is not set" in agcon(*AGENT, "test", "two", status=1)[-1]["detail"]
     assert "agents.two.handoffs" in agcon.error(*AGENT, "remove", "one", status=2)
     agcon(*AGENT, "set", "two", "api_key_env=", "handoffs=")

@@ -36,14 +36,14 @@ async def test_a_broken_edit_is_shown_and_mended_in_the_form(agcon):
     async with console(agcon) as operator:
         await operator.until(lambda: operator.app.main.desk.roster)
         agcon.configure(a={"aproval": "auto"})
-        await operator.sees("aproval: unknown key", "stay in force")
+        await operator.sees("agents.a.aproval:", "force.")
         await operator.choose("settings: add")
         await operator.sees("+ Add a host…")
         operator.press("enter")
         await operator.sees("No such key is known")
         operator.press("end", "ctrl+u", "enter")
         await operator.sees("✓ runtime")
-        await operator.no_longer_sees("unknown key")
+        await operator.no_longer_sees("agents.a.aproval:")
         assert "aproval" not in agcon.home.settings.read_text()
 
 

@@ -106,7 +106,7 @@ def test_a_webhook_is_tried_again_and_its_text_cannot_ping(agcon, model, chat, m
 
     done = agcon("run", "go")  # While the server keeps the host waiting.
     chat.may_answer.set()
-    until(lambda: len(chat.posts) == 2)
+    until(lambda: len(chat.posts) == 2 and not agcon("host", "status")["notify_problem"])
 
     first, again = chat.posts
     assert first == again

@@ -42,7 +42,8 @@ class Notifier:
         self._fresh: list[Notice] = []
         self._environment: Environment = {}
         self._problems: dict[str, str] = {}
-        self._knows_the_day = self._told_of_settings = False
+        self._knows_the_day = False
+        self._told_of_settings: str | None = None
         self._task: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
 
@@ -106,11 +107,12 @@ class Notifier:
         day = self._journal.today.now()
         notices = self._noticer.see_day(day.cost, day.caps.usd)
         # The first work of a host's life finds the day as the host before left it.
-        notices, self._knows_the_day = notices * self._knows_the_day, True
+        if not self._knows_the_day:
+            notices, self._knows_the_day = [], True
         problem = self._settings.problem()
-        if problem and not self._told_of_settings:
+        if problem and problem != self._told_of_settings:
             notices.append(self._notice("failure", "the settings", one_line(problem, 500)))
-        self._told_of_settings = bool(problem)
+        self._told_of_settings = problem
         return notices
 
     async def _tell_all(self) -> None:

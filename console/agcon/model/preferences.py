@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StrictBool, model_validator
 from agcon.model.hosts import Words
 from agcon.model.secrets import SecretName
 from agcon.model.tables import Seconds, Table
+from agcon.model.usage import NOT_A_SWITCH
 
 NoticeKind = Literal["need", "finish", "failure", "budget"]
 
@@ -32,7 +33,7 @@ class ConsoleKeys(Table):
 
 class NotifyKeys(Table):
     on: frozenset[NoticeKind] = frozenset({"need", "finish", "failure", "budget"})
-    fold_s: Annotated[float, Field(ge=0, le=3600, strict=True)] = 30
+    fold_s: Annotated[float, NOT_A_SWITCH, Field(ge=0, le=3600)] = 30
     """Notices that follow one of their kind this closely are told together."""
     bell: StrictBool = True
     title: StrictBool = True

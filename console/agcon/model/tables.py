@@ -46,7 +46,9 @@ def problem(key: Key, message: str) -> SettingsError:
 
 def _not_toml(text: str, complaint: str) -> SettingsError:
     """Names a curly quote or a no-break space, which looks right and so is hard to find."""
-    message = f"not valid TOML: {complaint}."
+    last = text.rstrip().count("\n") + 1
+    end = f"the end, line {last}: a value or a bracket may be unfinished"
+    message = f"not valid TOML: {complaint.replace('end of document', end)}."
     if place := re.search(r"line (\d+), column (\d+)", complaint):
         line = text.split("\n")[int(place[1]) - 1]
         if not (found := line[int(place[2]) - 1 :][:1]).isascii():

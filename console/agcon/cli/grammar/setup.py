@@ -35,4 +35,7 @@ def _add_hosts(commands: Group) -> None:
 
 
 def _values(parser: Parser) -> None:
-    parser.add_argument("values", metavar="KEY=VALUE", nargs="*", help="KEY= takes a key away")
+    """With nargs="*", Python 3.11 would miss those that stand after a flag."""
+    text = "KEY= takes a key away"
+    values = parser.add_argument("values", metavar="KEY=VALUE", nargs="+", default=(), help=text)
+    values.required = False
