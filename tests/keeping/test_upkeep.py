@@ -16,6 +16,8 @@ from agcon.model.base import new_conversation_id
 from agcon.model.errors import StoreError
 from agcon.model.values import Workspace
 from agcon.protocol import commands as c
+from agcon.store import log
+from agcon.store.database import Database
 from agcon.store.search import index
 from tests.keeping.scenes import files_with
 
@@ -73,6 +75,14 @@ async def test_a_file_that_will_not_go_is_named_and_holds_up_nothing_else(monkey
 
         assert not folder.exists()
     assert files_with(service.home, word) == []
+
+
+async def test_a_damaged_log_is_named_with_what_to_do(tmp_path):
+    (tmp_path / "log.sqlite").write_text("not a database, " * 100)
+
+    with pytest.raises(StoreError, match=r"log\.sqlite: file is not a database\. Restore a backup"):
+        await (database := Database(tmp_path / "log.sqlite")).run(log.head)
+    await database.close()
 
 
 async def test_a_search_says_how_far_the_index_is_and_finds_it_all_in_the_end(monkeypatch):

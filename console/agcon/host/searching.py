@@ -14,7 +14,7 @@ from agcon.model import events as ev
 from agcon.model.base import ConversationId
 from agcon.model.errors import StoreError
 from agcon.protocol.keeping import Hit, Hits, Role, Search
-from agcon.store.database import Database
+from agcon.store.database import Database, is_damage
 from agcon.store.search import finding, index
 
 P = ParamSpec("P")
@@ -96,7 +96,7 @@ class Searcher:
             try:
                 return work(self._opened(events), events, *args, **kwargs)
             except sqlite3.DatabaseError as error:
-                if not (_is_damage(error) and self._may_discard):
+                if not (is_damage(error) and self._may_discard):
                     raise StoreError(f"Cannot search with {self._path}: {error}.") from error
             self._may_discard = False
             self._discard()
@@ -128,11 +128,6 @@ class Searcher:
 
 class _DiscardedError(Exception):
     """The index was damaged or removed, and is empty now."""
-
-
-def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def _hit(found: finding.Found) -> Hit:

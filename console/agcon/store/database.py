@@ -14,6 +14,11 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+def is_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 class Database:
     """Runs whole functions, in the order given. A transaction costs one hop between threads."""
 
@@ -33,7 +38,8 @@ class Database:
                 self._connection = self._connection or connect(self._path)
                 return work(self._connection, *args, **kwargs)
             except (sqlite3.Error, OSError) as error:
-                raise StoreError(f"Cannot use the log {self._path}: {error}.") from error
+                fix = " Restore a backup, or move it away to begin an empty one." * is_damage(error)
+                raise StoreError(f"Cannot use the log {self._path}: {error}.{fix}") from error
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, on_thread)
 
