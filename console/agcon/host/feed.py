@@ -54,9 +54,9 @@ class Feed:
             self.changed(summary)
             self._wake_waiters(summary)
 
-    def live(self, record: Record) -> None:
-        """Send something ahead of the disk."""
-        self._append(record.conversation, [record], stored=False)
+    def live(self, *records: Record) -> None:
+        """Send something of one conversation ahead of the disk."""
+        self._append(records[0].conversation, list(records), stored=False)
 
     def changed(self, summary: Summary) -> None:
         if not self.watchers:
