@@ -16,6 +16,7 @@ from tests.support.console import NARROW, WIDE, Operator, in_full_colour
 
 FOLDER = Path(__file__).parent
 READING_SECONDS = 1.5
+WATCH_ROWS = 10
 
 
 class Photographer(Operator):
@@ -58,6 +59,15 @@ async def tour():
         app.action_choose_theme("dark")
         camera.press("3", "z")
         await camera.shoot("trace", "[3 Trace]")
+        camera.press("z", "1")
+        for _ in range(2):
+            await camera.choose("run the demo")
+            await camera.sees("y allow")
+        await camera.answer("y allow", "y")
+        await camera.sees("+pool_size = 40")
+        await pilot.resize_terminal(WIDE[0], WATCH_ROWS)
+        camera.press("ctrl+t", "j")
+        await camera.shoot("watch", "Watch")
 
 
 if __name__ == "__main__":

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from agcon.protocol import client
+from agcon.protocol import greeting
 from agcon.ui.app import Opening
 from agcon.ui.paint import figures
-from tests.support.console import NARROW, WIDE, Operator, in_full_colour
+from tests.support.console import NARROW, WIDE, Operator, forget_the_operator, in_full_colour
 from tests.support.model_server import ModelServer, Reasoning, Reply, call, shell
 from tests.support.rig import Rig
 from tests.support.waiting import until
@@ -79,7 +79,7 @@ def scene(tmp_path_factory):
             patch.delenv(name)
         for name, value in private.items():
             patch.setenv(name, value)
-        patch.setattr(client, "_user", lambda: "ops")
+        patch.setattr(greeting, "_user", lambda: "ops")
         host = subprocess.Popen([*launcher, home.config_dir, home.data_dir])
         until(home.socket.exists)
         scene.play()
@@ -89,12 +89,24 @@ def scene(tmp_path_factory):
     scene.model.close()
 
 
+async def settled(operator):
+    """Until drawing again changes nothing. A pane that changes its height takes several rounds."""
+    before = None
+    while (now := operator.app.export_screenshot()) != before:
+        before = now
+        operator.app.framed.draw()
+        await operator.pilot.pause()
+        await operator.until(lambda: not operator.app.screen._layout_required)
+        await operator.pilot.pause()
+
+
 @pytest.fixture
 def screen(scene, snap_compare, monkeypatch):
     monkeypatch.setattr(figures, "now", lambda: scene.now)
     monkeypatch.setattr(time, "localtime", time.gmtime)
 
     def compare(size, keys, shows, theme="dark"):
+        forget_the_operator(scene.agcon.home)
         app = in_full_colour(scene.agcon.home, Opening())
         app.action_choose_theme(theme)
 
@@ -107,7 +119,7 @@ def screen(scene, snap_compare, monkeypatch):
             app.main.draw()
             operator.press(*keys)
             await operator.sees(shows)
-            await pilot.pause()
+            await settled(operator)
 
         return snap_compare(app, terminal_size=size, run_before=arrive)
 
@@ -123,6 +135,11 @@ def test_an_approval_waits(screen, size, theme):
 @pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x48", "80x24"])
 def test_the_handoff_picker(screen, size):
     assert screen(size, "h", "Left behind")
+
+
+@pytest.mark.parametrize("size", [WIDE, NARROW], ids=["160x48", "80x24"])
+def test_the_watch_view(screen, size):
+    assert screen(size, ["ctrl+t", "j", "space"], "1 marked")
 
 
 @pytest.mark.parametrize(
