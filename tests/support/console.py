@@ -7,6 +7,7 @@ from unittest import mock
 
 from rich.cells import cell_len
 from textual import events
+from textual._context import visible_screen_stack
 from textual.keys import _character_to_key
 
 from agcon.ui.app import Console, Opening
@@ -21,7 +22,9 @@ class Operator:
 
     @property
     def screen(self):
-        """The text of the topmost screen."""
+        """The text of the topmost screen, with what shows behind a dialog."""
+        # Without this, a look that comes before Textual's own paint would blank what is behind.
+        visible_screen_stack.set(self.app._background_screens)
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     def text_of(self, widget):
