@@ -1,6 +1,5 @@
 """What an agent can do, found out as a run would find it."""
 
-import asyncio
 import contextlib
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -10,6 +9,7 @@ from agcon.home import Home
 from agcon.host import equipping, policy, secrecy
 from agcon.host.roster import Binding, Roster
 from agcon.model.base import Environment, new_conversation_id
+from agcon.model.deadlines import within
 from agcon.model.errors import SettingsError, UsageError
 from agcon.model.secrets import masked
 from agcon.model.text import one_line, well_formed
@@ -34,7 +34,7 @@ async def describe(
     secrecy.notice(roster, environment)
     try:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(runtime.survey(agent, environment), SURVEY_SECONDS)
+            await within(runtime.survey(agent, environment), SURVEY_SECONDS)
     except SettingsError as error:
         problem = problem or str(error)
     equipment, idle, own = _unresolved(binding), [], runtime.own_tools(agent)

@@ -17,6 +17,7 @@ from agcon.host.journal import Journal
 from agcon.host.otlp_post import headers_from, post
 from agcon.host.traces import Traces
 from agcon.model.base import ConversationId, Environment
+from agcon.model.deadlines import within
 from agcon.model.errors import AgconError, NotFoundError, SettingsError
 from agcon.model.events import Record
 from agcon.model.otlp import otlp_request
@@ -71,7 +72,7 @@ class Collector:
         pause = GATHER_SECONDS
         while self._unsent:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), pause)
+                await within(self._closing.wait(), pause)
             last_chance = self._closing.is_set()
             delivered = await self._round()
             if last_chance:

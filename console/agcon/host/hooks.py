@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from agcon.config.schema import FileKeys
 from agcon.host.posting import WORTH_RETRYING, post_to
 from agcon.model.base import Environment, JsonObject
+from agcon.model.deadlines import within
 from agcon.model.errors import AgconError
 from agcon.model.notices import Bulletin
 from agcon.model.preferences import a_webhook
@@ -70,7 +71,7 @@ class Command(Hook):
                 start_new_session=True,
             )
             try:
-                status = await asyncio.wait_for(child.wait(), self._keys.timeout_s)
+                status = await within(child.wait(), self._keys.timeout_s)
             finally:
                 if child.returncode is None:
                     with contextlib.suppress(OSError):

@@ -17,6 +17,7 @@ from agcon.host.feed import Feed
 from agcon.host.hooks import Hook, HookError, hooks_of
 from agcon.host.journal import Household, Journal
 from agcon.model.base import Environment
+from agcon.model.deadlines import within
 from agcon.model.errors import AgconError, SettingsError
 from agcon.model.notices import MOST_HELD, Bulletin, Folder, Notice, Noticer
 from agcon.model.preferences import NoticeKind
@@ -170,7 +171,7 @@ class Notifier:
 
     async def _pause(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._closing.wait(), seconds)
+            await within(self._closing.wait(), seconds)
 
 
 def _check(hook: Hook, problem: str | None, detail: str) -> Check:

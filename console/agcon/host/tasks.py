@@ -11,6 +11,7 @@ from agcon.host.journal import Caller
 from agcon.host.roster import Binding, Roster
 from agcon.model.agents import Agent
 from agcon.model.base import AgentId, Environment, Frozen, storable
+from agcon.model.deadlines import within
 from agcon.model.errors import AgconError, ConflictError, NotFoundError, UsageError
 from agcon.model.secrets import masked
 from agcon.model.tasks import AgentTask, Task
@@ -39,7 +40,7 @@ class _Server(NamedTuple):
         """An error is returned, so that one server's trouble hides no other's tasks."""
         try:
             environment = await self.roster.access(self.binding)
-            return await asyncio.wait_for(ask(self.agent, environment), ANSWER_SECONDS)
+            return await within(ask(self.agent, environment), ANSWER_SECONDS)
         except TimeoutError:
             return AgconError(f"The server of {self.agent.id} gave no answer in time.")
         except AgconError as error:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from websockets.exceptions import WebSocketException
 
+from agcon.model.deadlines import within
 from agcon.model.errors import (
     ConnectionLostError,
     HostNotRunningError,
@@ -83,7 +84,7 @@ async def open_ssh(remote: Remote, *, start: bool) -> AsyncIterator[Socket]:
             raise HostUnreachableError(f"On {remote.name}: {one_line(words, 1_000)}")
         if verdict is None:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(ssh.wait(), EXIT_SECONDS)
+                await within(ssh.wait(), EXIT_SECONDS)
             raise failure(remote, ssh.returncode, stderr.text() or words)
         try:
             socket = await dial(sock=ours)
@@ -151,7 +152,7 @@ async def _end(ssh: asyncio.subprocess.Process) -> None:
         if ssh.returncode is None:
             with contextlib.suppress(ProcessLookupError, PermissionError, TimeoutError):
                 os.killpg(ssh.pid, number)
-                await asyncio.wait_for(ssh.wait(), EXIT_SECONDS)
+                await within(ssh.wait(), EXIT_SECONDS)
 
 
 class _Stderr:

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 
 from agcon.home import Home
 from agcon.model.base import AgentId, Frozen
+from agcon.model.deadlines import within
 from agcon.model.errors import AgconError
 from agcon.model.hosts import Remote
 from agcon.model.summary import Summary
@@ -46,7 +47,7 @@ async def try_turn(call: Call, agent: AgentId) -> Check:
     finally:
         for step in (c.Stop(conversation=summary.id), Delete(conversation=summary.id)):
             with contextlib.suppress(AgconError, TimeoutError):
-                await asyncio.wait_for(call(step), PARTING_SECONDS)
+                await within(call(step), PARTING_SECONDS)
 
 
 async def try_host(home: Home, remote: Remote) -> list[Check]:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from agcon.model import events as ev
 from agcon.model.base import EntryId, Environment, new_entry_id
+from agcon.model.deadlines import within
 from agcon.model.values import ToolResult
 from agcon.runtimes import output, processes
 from agcon.runtimes.interface import Turn
@@ -138,7 +139,7 @@ async def _drain(scribe: Process, pipe: int) -> None:
 
 async def _exits_soon(process: Process) -> bool:
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(process.wait(), POLL_SECONDS)
+        await within(process.wait(), POLL_SECONDS)
     return process.returncode is not None
 
 

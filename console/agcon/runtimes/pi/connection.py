@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from pydantic import ValidationError
 
 from agcon.model.base import JsonObject
+from agcon.model.deadlines import within
 from agcon.model.errors import SettingsError
 from agcon.model.text import well_formed
 from agcon.runtimes.pi import version, wire
@@ -104,7 +105,7 @@ class Connection:
                 env=self.launch.environment,
             )
             try:
-                printed, _ = await asyncio.wait_for(process.communicate(), VERSION_SECONDS)
+                printed, _ = await within(process.communicate(), VERSION_SECONDS)
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     process.kill()

@@ -8,6 +8,7 @@ from typing import Any
 
 from agcon.model import events as ev
 from agcon.model.base import EntryId, JsonObject
+from agcon.model.deadlines import within
 from agcon.model.values import ToolCall
 from agcon.runtimes.attachments import saver
 from agcon.runtimes.interface import Approval, Turn
@@ -43,7 +44,7 @@ class Prompt:
             began = await self._begin(text)
             while began and not self._over.is_set():
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._over.wait(), _ALIVE_SECONDS)
+                    await within(self._over.wait(), _ALIVE_SECONDS)
                 if not (self._over.is_set() or self._connection.child.alive):
                     raise PeerGoneError
             self.settled = self.settled or not began
@@ -178,7 +179,7 @@ class Prompt:
         self._stopped.set()
         with contextlib.suppress(TimeoutError, RpcError, PeerGoneError):
             # pi kills the command's process group, and replies after the turn's last event.
-            await asyncio.wait_for(self._connection.command("abort"), ABORT_SECONDS)
+            await within(self._connection.command("abort"), ABORT_SECONDS)
 
     def _pass_on(self, outputs: Iterable[Output]) -> None:
         for output in outputs:

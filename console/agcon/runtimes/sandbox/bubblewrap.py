@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agcon.model.base import Environment
+from agcon.model.deadlines import within
 from agcon.model.errors import SettingsError
 from agcon.model.text import one_line
 from agcon.runtimes.sandbox.layout import Layout
@@ -79,7 +80,7 @@ class Sandbox:
         except OSError as error:
             raise self._refusal(str(error)) from None
         try:
-            _, said = await asyncio.wait_for(trial.communicate(), TRIAL_SECONDS)
+            _, said = await within(trial.communicate(), TRIAL_SECONDS)
         except TimeoutError:
             raise self._refusal(f"no answer in {TRIAL_SECONDS} s") from None
         finally:

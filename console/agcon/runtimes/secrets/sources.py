@@ -12,6 +12,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from pathlib import Path
 
 from agcon.model.base import Environment
+from agcon.model.deadlines import within
 from agcon.model.errors import SettingsError
 from agcon.model.secrets import SecretSource
 
@@ -92,7 +93,7 @@ async def run(source: SecretSource, environment: Environment) -> str:
         with contextlib.suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(child.communicate(), 1)
+            await within(child.communicate(), 1)
         if isinstance(error, TimeoutError):
             waited = f"{name} gave nothing in {source.timeout_s:g} s"
             raise SecretError(f"{waited}. It has no terminal to ask on: unlock it first") from None
