@@ -11,7 +11,7 @@ from typing import Self
 
 from agcon.model.base import Environment
 from agcon.model.text import inert, one_line
-from agcon.runtimes.transport.jsonrpc import LINE_BYTES, OnNotification, OnRequest, Peer
+from agcon.runtimes.transport.jsonrpc import OnNotification, OnRequest, Peer
 from agcon.runtimes.transport.tether import Tether
 
 STDERR_BYTES = 4_000
@@ -63,7 +63,6 @@ class Child:
             stderr=PIPE,
             cwd=cwd,
             env=environment,
-            limit=LINE_BYTES,
             start_new_session=True,
         )
         try:

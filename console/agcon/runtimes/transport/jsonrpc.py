@@ -15,7 +15,7 @@ METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
-_LINES_BETWEEN_YIELDS = 100
+_PIECE_BYTES = 32 * 1024
 _STRAY_LINES_LOGGED = 10
 
 OnRequest = Callable[[str, Any], Awaitable[Any]]
@@ -72,12 +72,7 @@ class Peer:
         """Read until the stream ends, then fail whatever still waits for a reply."""
         self._gone, reason = None, "it closed its output"
         try:
-            for count in itertools.count(1):
-                if not (line := await self._reader.readline()):
-                    break
-                self._receive(line)
-                if count % _LINES_BETWEEN_YIELDS == 0:  # Buffered lines never suspend.
-                    await asyncio.sleep(0)
+            await self._read_lines()
         except ValueError:
             reason = f"it sent a line of over {LINE_BYTES // 2**20} MB"
         except ConnectionError as error:
@@ -98,11 +93,28 @@ class Peer:
         """A message that was read, as JSON-RPC."""
         return message
 
+    async def _read_lines(self) -> None:
+        """Not `readline`, whose limit on a line is also how much of a flood it lets pile up."""
+        begun = bytearray()
+        while piece := await self._reader.read(_PIECE_BYTES):
+            end, *others = piece.split(b"\n")
+            begun += end
+            if len(begun) > LINE_BYTES:
+                raise ValueError
+            if others:
+                self._receive(begun)
+                begun = bytearray(others.pop())
+            for line in others:
+                self._receive(line)
+            if len(piece) == _PIECE_BYTES:  # More is buffered, and reading it would not suspend.
+                await asyncio.sleep(0)
+        self._receive(begun)
+
     def _send(self, **fields: Any) -> None:
         if not self._gone and not self._writer.is_closing():
             self._writer.write(json.dumps(self.outgoing(fields)).encode() + b"\n")
 
-    def _receive(self, line: bytes) -> None:
+    def _receive(self, line: bytes | bytearray) -> None:
         match self.incoming(_parse(line)):
             case {"method": str(method), "id": int() | str() as request_id} as message:
                 answering = self._answer(request_id, method, message.get("params"))
@@ -117,7 +129,7 @@ class Peer:
                 if (reply := self._replies.get(request_id)) and not reply.done():
                     _resolve(reply, message)
             case _ if line.strip() and next(self._stray_lines) < _STRAY_LINES_LOGGED:
-                log.warning("Ignored a line that is not JSON-RPC: %r", line[:200])
+                log.warning("Ignored a line that is not JSON-RPC: %r", bytes(line[:200]))
 
     async def _answer(self, request_id: int | str, method: str, params: Any) -> None:
         try:
@@ -129,7 +141,7 @@ class Peer:
             self._send(id=request_id, error={"code": INTERNAL_ERROR, "message": str(error)})
 
 
-def _parse(line: bytes) -> Any:
+def _parse(line: bytes | bytearray) -> Any:
     try:
         message = json.loads(line.decode(errors="replace"))
         if _ESCAPED_SURROGATE.search(line):
