@@ -37,6 +37,8 @@ from agcon.store.database import Database
 
 OnStored = Callable[[Sequence[Record], Sequence[Summary]], None]
 
+_UNARCHIVING = (ExecutionStarted, ExecutionResumed, ItemOpened)
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -207,7 +209,7 @@ class Journal:
         self._batch.receipts.add(claim)
 
     def append(self, live: Live, event: Event) -> Record:
-        if isinstance(event, ExecutionStarted | ExecutionResumed | ItemOpened):
+        if isinstance(event, _UNARCHIVING):
             root = live.lineage()[-1]
             if root.state.archived:  # Neither work nor an open item is ever hidden.
                 self.append(root, ArchivedSet(archived=False))
@@ -218,9 +220,10 @@ class Journal:
         record = self._enqueue(live, event, agent=state.agent, execution=execution)
         clock = state.clock
         state.apply(record)
-        self._batch.stretches += (stretches := state.clock.changes_since(clock))
         self.today.book.apply(record)
-        self.today.book.work(stretches)
+        if stretches := state.clock.changes_since(clock):
+            self._batch.stretches += stretches
+            self.today.book.work(stretches)
         return record
 
     @property
@@ -231,6 +234,11 @@ class Journal:
         """Return once every commit so far is on disk. Raises `StoreError` if it never will be."""
         if self._last_write:
             await asyncio.shield(self._last_write)
+
+    async def give_way(self) -> None:
+        """Return after the reads and writes asked for so far. For a long fold, between steps."""
+        await self.flushed()
+        await self.reader.run(lambda _: None)
 
     async def write_forever(self) -> None:
         """Write batch after batch. After a failure memory is ahead of the disk: the host ends."""

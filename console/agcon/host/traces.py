@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
@@ -14,17 +15,20 @@ from agcon.host.journal import Live
 from agcon.host.roster import Roster
 from agcon.host.span_content import content_of
 from agcon.model.base import AgentId, ConversationId, Frozen, JsonObject
+from agcon.model.conversation import Conversation
 from agcon.model.errors import AgconError, NotFoundError
 from agcon.model.otlp import otlp_span
 from agcon.model.spans import Span
 from agcon.model.trace import UNTRACED, Trace
 from agcon.protocol.traces import ExportTrace, OtlpSpans, ReadSpan, ReadTrace, Spans, TraceQuery
-from agcon.store import excerpts
+from agcon.store import excerpts, tails
 from agcon.store.database import Database
 
 MOST_SPANS_KEPT = 200_000
 MOST_TRACES_KEPT = 256
-RECORDS_A_STEP = 1_000
+RECORDS_A_STEP = 400
+RECORDS_A_SPAN = 4
+"""About. With more, `newest` may give fewer spans than it could."""
 EXPORTED_SPANS = 512
 EXPORTED_SPANS_WITH_CONTENT = 16
 
@@ -33,7 +37,18 @@ EXPORTED_SPANS_WITH_CONTENT = 16
 class _Kept:
     trace: Trace = field(default_factory=Trace)
     upto: int = 0
+    room: float = math.inf
+    """How many of the newest spans it has to hold."""
+    tail: tails.Tail | None = None
+    """Where the fold began, if not at the start."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def clear(self, room: float) -> None:
+        self.trace, self.upto, self.room, self.tail = Trace(), 0, room, None
+
+    def lacks_start_of(self, child: Conversation) -> bool:
+        """Whether a child of a turn that was skipped has done anything since."""
+        return bool(self.tail and child.created_at <= self.tail.at and child.seq > self.tail.seq)
 
 
 class Traces:
@@ -45,6 +60,13 @@ class Traces:
 
     async def answer(self, live: Live, query: TraceQuery) -> Frozen:
         match query:
+            case ReadTrace(newest=int(newest)):
+                async with self._current(live, newest) as trace:
+                    spans, earlier = trace.newest(query.after, newest)
+                    cursor, total = trace.cursor, len(trace.spans)
+                return Spans(
+                    spans=tuple(spans), cursor=cursor, more=False, total=total, earlier=earlier
+                )
             case ReadTrace():
                 async with self._current(live) as trace:
                     spans, cursor, more = trace.since(query.after, query.limit)
@@ -78,21 +100,41 @@ class Traces:
         return OtlpSpans(spans=encoded, cursor=cursor, more=more)
 
     @contextlib.asynccontextmanager
-    async def _current(self, live: Live) -> AsyncIterator[Trace]:
-        """The trace with all that is committed. It stands still until the block ends."""
+    async def _current(self, live: Live, newest: int | None = None) -> AsyncIterator[Trace]:
+        """The trace with all that is committed, or at least its `newest` spans.
+
+        It stands still until the block ends.
+        """
         kept = self._kept.setdefault(live.id, _Kept())
         self._kept.move_to_end(live.id)
         async with kept.lock:
+            if not kept.upto or (newest or math.inf) > kept.room:
+                await self._begin(kept, live, newest)
             # Taken together, so that no child can begin between the two.
             head, members = live.journal.head, live.descendants()
+            if any(kept.lacks_start_of(member.state) for member in members[1:]):
+                kept.clear(kept.room)
             if moved := [member.id for member in members if member.state.seq > kept.upto]:
                 await live.journal.flushed()
                 places = await self.reader.run(excerpts.places, moved, kept.upto, head)
                 for start in range(0, len(places), RECORDS_A_STEP):
-                    await self.reader.run(_fold, kept.trace, places[start : start + RECORDS_A_STEP])
+                    if start:
+                        await live.journal.give_way()
+                    await self.reader.run(_fold, kept, places[start : start + RECORDS_A_STEP])
                 kept.upto = head
                 self._make_room()
             yield kept.trace
+
+    async def _begin(self, kept: _Kept, live: Live, newest: int | None) -> None:
+        if newest is None:
+            kept.clear(math.inf)
+            return
+        await live.journal.flushed()
+        tail = await self.reader.run(tails.last_turns, live.id, newest * RECORDS_A_SPAN)
+        kept.clear(newest)
+        if tail:
+            kept.tail, kept.upto = tail, tail.seq - 1
+            kept.trace.skip(live.id, tail.turns_before, kept.upto)
 
     def _instructions(self, live: Live, agent: AgentId) -> str | None:
         """Its instructions. None unless it is known to build its requests from the log."""
@@ -122,6 +164,8 @@ def _encode(
     return tuple(encoded)
 
 
-def _fold(db: Connection, trace: Trace, places: Sequence[int]) -> None:
+def _fold(db: Connection, kept: _Kept, places: Sequence[int]) -> None:
     for record in excerpts.at(db, places, without=UNTRACED):
-        trace.apply(record)
+        kept.trace.apply(record)
+    if len(kept.trace.spans) > 2 * kept.room:
+        kept.trace.shorten(int(kept.room))

@@ -30,6 +30,15 @@ class Trace(SpanBook):
             trace.apply(record)
         return trace
 
+    def skip(self, conversation: ConversationId, turns: int, upto: int) -> None:
+        """Begin with a later turn, and leave out the records before it."""
+        self._lanes[conversation] = Lane(turns=turns)
+        self.cursor = self.missing_upto = upto
+
+    def shorten(self, count: int) -> None:
+        """Hold only about so many spans. They go on changing as they would have."""
+        self.keep_only(count, [span for lane in self._lanes.values() for span in lane.in_hand()])
+
     def apply(self, record: ev.Record) -> None:
         """Fold in a record. One that is not newer than the last changes nothing."""
         if record.seq <= self.cursor:
