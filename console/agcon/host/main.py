@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from agcon.home import Home
+from agcon.host.tuning import tune
 from agcon.model.errors import AgconError, ConflictError
 from agcon.model.loading import loading
 from agcon.protocol.launch import BUSY, READY
@@ -33,6 +34,7 @@ def main(arguments: list[str]) -> int:
             from agcon.host.server import serve
             from agcon.model.hosts import ListenerKeys
 
+        tune()
         given = "{}" if detached else "".join(arguments[2:]) or "{}"
         flags = ListenerKeys.model_validate_json(given)
         on_ready = (lambda: _tell_launcher(READY)) if detached else (lambda: None)

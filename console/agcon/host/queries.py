@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from pathlib import Path
 
-from agcon.host import outputs, repairs, surveys
+from agcon.host import outputs, repairs, surveys, warming
 from agcon.host.changes import conversation_of_item, open_item
 from agcon.host.executions import Executions
 from agcon.host.feed import Feed
@@ -54,6 +54,7 @@ class Queries:
             case c.Warm():
                 binding = self._roster.bind(query.agent, caller.environment)
                 await binding.runtime.warm(binding.agent, caller.environment)
+                await warming.warm()
                 return results.Done()
             case c.Inspect():
                 conversation = await conversation_of_item(self._journal, query.item)

@@ -30,6 +30,7 @@ class TextStream:
         self._lengths: dict[EntryId, int] = {}
         self._masked: dict[EntryId, tuple[MaskedStream, Channel, EntryId | None]] = {}
         self._holding: dict[EntryId, None] = {}
+        self._starts: list[ev.Record] = []
         self._unsent: dict[EntryId, _Tail] = {}
         self._unsaved: dict[EntryId, _Tail] = {}
         self._send_timer: asyncio.TimerHandle | None = None
@@ -57,7 +58,9 @@ class TextStream:
         self._lengths[block] = (offset or 0) + len(text)
         if offset is None:
             start = ev.TextStarted(id=block, channel=channel, text=text, model_call=call)
-            self._feed.live(*self._live.commit(start))
+            if not self._starts:  # In a flood, those of one pass of the loop share a frame.
+                asyncio.get_running_loop().call_soon(self._send_starts)
+            self._starts += self._live.commit(start)
             return
         for tails in (self._unsent, self._unsaved):
             tails.setdefault(block, _Tail(offset)).pieces.append(text)
@@ -67,6 +70,7 @@ class TextStream:
 
     def show(self, event: ev.TextAppended | ev.ToolProgressed) -> None:
         """Send an event to followers without storing it."""
+        self._send_starts()
         live = self._live
         self._feed.live(
             ev.Record(
@@ -79,7 +83,13 @@ class TextStream:
         if self._save_timer:
             self._save_timer.cancel()
             self._save_timer = None
-        self._live.commit(*_drain(self._unsaved))
+        if self._unsaved:
+            self._live.commit(*_drain(self._unsaved))
+
+    def _send_starts(self) -> None:
+        starts, self._starts = self._starts, []
+        if starts:
+            self._feed.live(*starts)
 
     def _send(self) -> None:
         if self._send_timer:

@@ -16,6 +16,8 @@ from agcon.model.inbox import Item
 from agcon.model.usage import Caps, Tally
 from agcon.model.values import ContextFill, Message, Parent, PlanStep, Workspace
 
+_HOUSEKEEPING = (ev.Renamed, ev.ArchivedSet, ev.Imported)
+
 
 class Conversation(Folded):
     id: ConversationId
@@ -109,12 +111,16 @@ class Conversation(Folded):
     @property
     def is_working(self) -> bool:
         """Whether it has an owner that does more than wait for the operator or a child."""
-        blocking = [item for item in self.items.values() if item.blocks]
-        if self.phase != "running" or any(item.held for item in blocking):
+        turn = self.execution
+        if turn is None or turn.phase != "running":
             return False
-        calls = self.open_calls
-        busy = self.turn.model_calls or any(call.started_at and not call.child for call in calls)
-        return bool(busy) or not (blocking or any(call.child for call in calls))
+        blocking = self.items and [item for item in self.items.values() if item.blocks]
+        if blocking and any(item.held for item in blocking):
+            return False
+        calls = turn.calls.values()
+        if turn.model_calls or any(call.started_at and not call.child for call in calls):
+            return True
+        return not (blocking or any(call.child for call in calls))
 
     @property
     def caps(self) -> Caps:
@@ -126,9 +132,14 @@ class Conversation(Folded):
 
     def apply(self, record: ev.Record) -> None:
         self.seq = record.seq
-        if not isinstance(record.event, ev.Renamed | ev.ArchivedSet | ev.Imported):
+        if not isinstance(record.event, _HOUSEKEEPING):
             self.updated_at = record.at
         match event := record.event:
+            case ev.TextStarted() | ev.TextAppended() | ev.ToolProposed() | ev.ToolEnded():
+                pass  # Most records are these, and need not be tried against every case.
+            case ev.ToolStarted():
+                if event.child:
+                    self.children.append(event.child)
             case ev.Renamed():
                 self.title = event.title
             case ev.ArchivedSet():
@@ -180,11 +191,11 @@ class Conversation(Folded):
                 self.context = event.fill
             case ev.ModelCallEnded():
                 self._count(event)
-            case ev.ToolStarted() if event.child:
-                self.children.append(event.child)
         if self.execution:
             self.execution.apply(record)
-            self.clock = self.clock.after(record, self.agent, working=self.is_working)
+            clock = self.clock.after(record, self.agent, working=self.is_working)
+            if clock is not self.clock:
+                self.clock = clock
 
     def _arrive(self, event: ev.Imported) -> None:
         self.workspace, self.followed, self.grants, self.checkpoints = event.workspace, None, [], {}

@@ -17,7 +17,8 @@ from agcon.model.values import ToolCall
 from agcon.store import log
 
 CONVERSATIONS_KEPT = 64
-PAGE_RECORDS = 1_000
+PAGE_RECORDS = 250
+"""Few, since a page of the transcript may be waiting for the same reader."""
 REPORT_SECONDS = 1.0
 """How late a runtime may tell of a call that it runs by itself."""
 
@@ -37,7 +38,7 @@ class Turn:
     ended_at: float = math.inf
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Call:
     id: EntryId
     conversation: ConversationId

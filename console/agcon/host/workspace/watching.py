@@ -13,6 +13,8 @@ from agcon.host.workspace.index import Index
 GROUP_FOLDERS = 1_000
 """Setting up watches holds the interpreter's lock, for about 30 ms at this size."""
 MOST_GROUPS = 16
+STEP_MS = 100
+"""watchfiles wakes this often, even while nothing happens."""
 POLL_SECONDS = 1.0
 RECHECK_SECONDS = 30.0
 """The kernel reports nothing of what another machine does on a network file system."""
@@ -105,7 +107,7 @@ class Watcher:
         self._woken.set()
         try:
             async for events in watchfiles.awatch(
-                *places, watch_filter=None, recursive=False, debounce=200, step=40
+                *places, watch_filter=None, recursive=False, debounce=200, step=STEP_MS
             ):
                 for kind, place in events:
                     path = f"{place.rstrip('/')}/".removeprefix(top)

@@ -31,6 +31,8 @@ class Call:
         self._input: JsonObject = {}
         self._paths: list[str] = []
         self._asked_about: ToolCall | None = None
+        self._description: ToolCall | None = None
+        self._basis: tuple[object, ...] = ()
         self._content: tuple[ToolContent, ...] = ()
         self._edits: list[ToolContent] = []
         self._raw_output: object = None
@@ -73,7 +75,13 @@ class Call:
     def describe(self) -> ToolCall:
         if self._asked_about:
             return self._asked_about
-        return self._described(self._with_path(self._input), read_only=self.kind in _READ_ONLY)
+        arguments = self._with_path(self._input)
+        # Every update asks twice, and few of them change it.
+        basis = (self.kind, self._name, self._title, arguments)
+        if self._description is None or basis != self._basis:
+            self._basis = basis
+            self._description = self._described(arguments, read_only=self.kind in _READ_ONLY)
+        return self._description
 
     def diffs(self) -> tuple[FileDiff, ...]:
         return tuple(self._diff(edit) for edit in self._edits)
