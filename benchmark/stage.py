@@ -68,14 +68,12 @@ class Stage:
         return self._terminal
 
     def close(self) -> None:
-        processes = self._processes
-        self.figures["cpu_s"] = processes.sample()
-        self.figures["peak_mb"] = sum(processes.peaks.values())
-        with contextlib.suppress(FileNotFoundError, ValueError):
-            host = int(self.home.lock.read_text())
-            self.figures["host_cpu_s"] = processes.cpu.get(host, 0)
-            self.figures["host_mb"] = processes.peaks.get(host, 0)
-        processes.close()
+        self.figures |= {f"{whose}cpu_s": spent for whose, spent in self._spent().items()}
+        peaks = self._processes.peaks
+        self.figures["peak_mb"] = sum(peaks.values())
+        if self._host in peaks:
+            self.figures["host_mb"] = peaks[self._host]
+        self._processes.close()
         if self._terminal:
             self._terminal.close()
 
@@ -134,11 +132,22 @@ class Stage:
             self.figures[name] = echoes[math.ceil(share * len(echoes)) - 1] * 1_000
 
     def idle(self, seconds: float) -> None:
-        cpu, began = self._processes.sample(), monotonic()
+        before, began = self._spent(), monotonic()
         self.rest(seconds)
-        self.figures["idle_percent"] = (
-            100 * (self._processes.sample() - cpu) / (monotonic() - began)
-        )
+        for whose, spent in self._spent().items():
+            share = (spent - before[whose]) / (monotonic() - began)
+            self.figures[f"{whose}idle_percent"] = 100 * share
+
+    def _spent(self) -> Figures:
+        """CPU seconds so far, by the prefix of a figure: of all, and of a host if there is one."""
+        spent = {"": self._processes.sample()}
+        if self._host in self._processes.cpu:
+            spent["host_"] = self._processes.cpu[self._host]
+        return spent
+
+    @property
+    def _host(self) -> int:
+        return int(self.home.lock.read_text() or 0) if self.home.lock.exists() else 0
 
 
 def _environment(home: Home, cache: Path) -> dict[str, str]:

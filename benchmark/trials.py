@@ -46,7 +46,9 @@ def _ls(stage: Stage) -> None:
 
 
 def _idle(stage: Stage) -> None:
+    """With a conversation open, so that its workspace is being watched."""
     stage.launch()
+    stage.play("stream 100 0")
     stage.type(KEYS, KEY_SECONDS)
     stage.rest(1)
     stage.idle(10)
@@ -87,7 +89,7 @@ def _browse(items: int, stage: Stage) -> None:
     stage.until("? help", terminal.send("\x1b"))
     terminal.send("0")
     stage.rest(0.3)
-    figures["open_ms"] = stage.until(stores.LAST_WORD, terminal.send("\r")) * 1_000
+    figures["open_ms"] = stage.until(stores.LAST_WORD, terminal.send("j")) * 1_000
     stage.rest(0.5)
     figures["resize_ms"] = stage.until(stores.LAST_WORD, terminal.resize(COLUMNS - 10)) * 1_000
     terminal.send("1")
