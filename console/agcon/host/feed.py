@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Protocol
 
+from agcon.host.abridging import abridged
 from agcon.host.today import Day, Today
 from agcon.model.base import ConversationId, Frozen
 from agcon.model.conversation import Conversation
@@ -63,7 +64,7 @@ class Feed:
             return
         if not self._unsent:
             asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._send_unsent)
-        self._unsent[summary.id] = summary
+        self._unsent[summary.id] = abridged(summary)
 
     def deleted(self, conversations: Sequence[Conversation]) -> None:
         event, now = ConversationDeleted(), time.time()

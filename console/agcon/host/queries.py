@@ -5,6 +5,7 @@ import contextlib
 from pathlib import Path
 
 from agcon.host import outputs, repairs, surveys, warming
+from agcon.host.abridging import abridged
 from agcon.host.changes import conversation_of_item, open_item
 from agcon.host.executions import Executions
 from agcon.host.feed import Feed
@@ -121,7 +122,7 @@ class Queries:
             for live in self._executions.runs.all()
             for conversation, moment in live.household.progress.items()
         }
-        summaries = (Household(members, progress=progress).summary() for members in families)
+        summaries = (abridged(Household(one, progress=progress).summary()) for one in families)
         day = self._journal.today.now()
         return results.Listing(
             conversations=tuple(summaries), today_usd=day.cost, today_cap_usd=day.caps.usd
