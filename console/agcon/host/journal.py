@@ -37,6 +37,10 @@ from agcon.store.database import Database
 
 OnStored = Callable[[Sequence[Record], Sequence[Summary]], None]
 
+FLOOD_RECORDS = 64
+FLOOD_SECONDS = 0.015
+"""After a batch that large, the next gathers this long. Each rewrites many pages of an index."""
+
 _UNARCHIVING = (ExecutionStarted, ExecutionResumed, ItemOpened)
 
 
@@ -260,6 +264,8 @@ class Journal:
                 raise
             self._on_stored(batch.records, summaries)
             written.set_result(None)
+            if len(batch.records) >= FLOOD_RECORDS:
+                await asyncio.sleep(FLOOD_SECONDS)
 
     def _placed(self, record: Record, **changes: object) -> Record:
         self.head += 1

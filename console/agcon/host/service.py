@@ -41,6 +41,7 @@ from agcon.protocol.results import HostStatus
 from agcon.store.schema import FORMAT
 
 IDLE_CHECK_SECONDS = 0.5
+TICK_SECONDS = 1.0
 
 
 class Service:
@@ -138,7 +139,8 @@ class Service:
     async def until_unneeded(self, *, exits_when_idle: bool) -> None:
         """Return once it has drained, or has been idle and unwatched for long enough."""
         while True:
-            await asyncio.sleep(IDLE_CHECK_SECONDS)
+            is_ending = self.draining or not self.clients
+            await asyncio.sleep(IDLE_CHECK_SECONDS if is_ending else TICK_SECONDS)
             self.feed.tick()
             runs = self._executions.runs.all()
             if self.draining and not any(live.state.phase == "running" for live in runs):

@@ -16,7 +16,7 @@ from websockets.frames import CloseCode
 from agcon.host.journal import Caller, Live
 from agcon.host.premises import Premises
 from agcon.host.service import Service
-from agcon.model.base import ConversationId, Frozen
+from agcon.model.base import ConversationId, Frozen, encoded
 from agcon.model.errors import AgconError, ForbiddenError, UsageError
 from agcon.model.hosts import HEARTBEAT_SECONDS, Role
 from agcon.protocol import commands as c
@@ -88,7 +88,7 @@ class Session:
     def push(self, frame: Frozen) -> None:
         """Queue a frame. A client that falls too far behind is dropped, and catches up later."""
         if self._has_room():
-            data = frame.model_dump_json().encode()
+            data = encoded(frame)
             self._backlog += len(data)
             self._outbox.put_nowait(data)
 
@@ -241,7 +241,7 @@ class Session:
             nonlocal held_bytes
             if self._has_room():
                 held.append(frame)
-                held_bytes += (size := len(frame.model_dump_json()))
+                held_bytes += (size := len(encoded(frame)))
                 self._backlog += size
 
         self._listen(conversation, hold)

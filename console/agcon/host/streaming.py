@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agcon.host.feed import Feed
@@ -14,6 +15,7 @@ from agcon.runtimes.secrets import known
 
 SEND_SECONDS = 0.025
 SAVE_SECONDS = 1.0
+BEAT_SECONDS = 0.2
 
 
 @dataclass
@@ -62,11 +64,14 @@ class TextStream:
                 asyncio.get_running_loop().call_soon(self._send_starts)
             self._starts += self._live.commit(start)
             return
-        for tails in (self._unsent, self._unsaved):
-            tails.setdefault(block, _Tail(offset)).pieces.append(text)
-        loop = asyncio.get_running_loop()
-        self._send_timer = self._send_timer or loop.call_later(SEND_SECONDS, self._send)
-        self._save_timer = self._save_timer or loop.call_later(SAVE_SECONDS, self.save)
+        _add(self._unsaved, block, offset, text)
+        self._save_timer = self._save_timer or _call_within(SAVE_SECONDS, self.save)
+        if self._live.id in self._feed.followers:  # Whoever comes later is sent it from the disk.
+            _add(self._unsent, block, offset, text)
+            loop = asyncio.get_running_loop()
+            self._send_timer = self._send_timer or loop.call_later(SEND_SECONDS, self._send)
+        else:
+            self._unsent.clear()
 
     def show(self, event: ev.TextAppended | ev.ToolProgressed) -> None:
         """Send an event to followers without storing it."""
@@ -97,6 +102,19 @@ class TextStream:
             self._send_timer = None
         for event in _drain(self._unsent):
             self.show(event)
+
+
+def _call_within(seconds: float, callback: Callable[[], None]) -> asyncio.TimerHandle:
+    """On a beat, so that the saves of many conversations share a transaction."""
+    loop = asyncio.get_running_loop()
+    latest = loop.time() + seconds
+    return loop.call_at(latest - latest % BEAT_SECONDS, callback)
+
+
+def _add(tails: dict[EntryId, _Tail], block: EntryId, offset: int, text: str) -> None:
+    if block not in tails:
+        tails[block] = _Tail(offset)
+    tails[block].pieces.append(text)
 
 
 def _drain(tails: dict[EntryId, _Tail]) -> list[ev.TextAppended]:

@@ -17,6 +17,8 @@ JsonObject = dict[str, JsonValue]
 Environment = dict[str, str]
 
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+_drawn: list[bytes] = []
+os.register_at_fork(after_in_child=_drawn.clear)
 
 
 def _id_from(ten_bytes: bytes) -> str:
@@ -34,7 +36,13 @@ def conversation_id_for(name: str) -> ConversationId:
 
 
 def new_entry_id() -> EntryId:
-    return EntryId(_id_from(os.urandom(10)))
+    """Drawn many at a time, since each call to the system lets other threads cut in."""
+    while True:
+        try:
+            return EntryId(_id_from(_drawn.pop()))
+        except IndexError:
+            chance = os.urandom(1_280)
+            _drawn.extend([chance[start : start + 10] for start in range(0, len(chance), 10)])
 
 
 class Frozen(BaseModel):
@@ -46,10 +54,15 @@ class Frozen(BaseModel):
 F = TypeVar("F", bound=Frozen)
 
 
+def encoded(value: BaseModel) -> bytes:
+    """As JSON. `model_dump_json` would make a string of these bytes, which is a second copy."""
+    return value.__pydantic_serializer__.to_json(value)
+
+
 def storable(value: F) -> F:
     """The value without lone surrogates, which outside JSON may hold and UTF-8 cannot."""
     try:
-        value.model_dump_json()
+        encoded(value)
     except ValueError:
         return value.model_validate(_mended(value))
     return value

@@ -45,7 +45,8 @@ class Translation:
         self._model_call, self._workspace = model_call, workspace
         self._save, self._new_command = save, new_command
         self._block: tuple[EntryId, Channel, str | None] | None = None
-        self._answer: list[str] = []
+        self._answer = bytearray()
+        """Not a list of chunks, each of which would take several times its size."""
         self._calls: dict[str, Call] = {}
         self._ended: set[str] = set()
         self._context: int | None = None
@@ -56,7 +57,7 @@ class Translation:
     @property
     def answer(self) -> str | None:
         """The last message, unless a call followed it: then it was only a preamble."""
-        return "".join(self._answer).strip() or None
+        return self._answer.decode().strip() or None
 
     def tokens(self, reply: wire.PromptReply) -> Tokens | None:
         used_tools = bool(self._calls or self._ended or self._has_lent)
@@ -86,7 +87,8 @@ class Translation:
     def lent(self, tool: str) -> None:
         """A call to one of agcon's tools has arrived, which goes on record without this."""
         self._echoes.arrived(tool)
-        self.has_content, self._has_lent, self._block, self._answer = True, True, None, []
+        self.has_content, self._has_lent, self._block = True, True, None
+        self._answer.clear()
 
     def allowed(self, call: Call) -> list[Output]:
         """It starts now, even if the agent called it started while it still asked."""
@@ -135,9 +137,9 @@ class Translation:
                 return []
             self.has_content, self._block = True, (new_entry_id(), channel, chunk.message_id)
             if channel == "text":
-                self._answer = []
+                self._answer.clear()
         if channel == "text":
-            self._answer.append(text)
+            self._answer += text.encode(errors="replace")
         return [Text(self._block[0], channel, text)]
 
     def _plan(self, plan: wire.Plan) -> list[Output]:
@@ -185,7 +187,8 @@ class Translation:
         return [ev.Noted(text=text, level="warning")]
 
     def _open(self, update: wire.ToolUpdate) -> Call:
-        self.has_content, self._block, self._answer = True, None, []
+        self.has_content, self._block = True, None
+        self._answer.clear()
         call = self._calls[update.tool_call_id] = Call(update, self._model_call, self._workspace)
         return call
 
