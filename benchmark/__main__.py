@@ -8,7 +8,6 @@ import os
 import platform
 import shutil
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from pathlib import Path
 import platformdirs
 
 from agcon.model.errors import AgconError
+from agcon.model.text import one_line
 from benchmark import processes, report
 from benchmark.report import Run
 from benchmark.stage import Options, Stage, staged
@@ -74,10 +74,10 @@ def _run(subject: str, trial: str, play: Callable[[Stage], None], options: Optio
     with staged(subject, options) as stage:
         try:
             play(stage)
-        except (UnfinishedError, AgconError, subprocess.CalledProcessError) as error:
-            failure = str(error)
+        except (UnfinishedError, AgconError) as error:
+            failure = one_line(str(error), 60)
             if subject not in PEERS:
-                print(*getattr(error, "__notes__", ()), file=sys.stderr)
+                print(error, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
     figures = " ".join(f"{name}={report.number(value)}" for name, value in stage.figures.items())
     print(f"{subject} {trial}: {figures} {failure or ''}", file=sys.stderr, flush=True)
     return Run(subject, trial, stage.figures, failure)

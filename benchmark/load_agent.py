@@ -152,7 +152,7 @@ def _serve() -> None:
     for line in sys.stdin.buffer:
         match json.loads(line):
             case {"id": request, "method": "initialize"}:
-                about = {"agentCapabilities": {}, "authMethods": []}
+                about: Json = {"agentCapabilities": {}, "authMethods": []}
                 _send(id=request, result={"protocolVersion": 1, **about})
             case {"id": request, "method": "session/new"}:
                 _send(id=request, result={"sessionId": f"session{next(sessions)}"})

@@ -18,7 +18,7 @@ from benchmark import stores
 from benchmark.load_agent import marker
 from benchmark.processes import Processes
 from benchmark.subjects import AGCON, PEERS, SUBJECTS, Launch
-from benchmark.terminal import Terminal
+from benchmark.terminal import Terminal, UnfinishedError
 
 Figures = dict[str, float]
 
@@ -45,7 +45,6 @@ def staged(subject: str, options: Options) -> Iterator["Stage"]:
         workspace.mkdir()
         with SUBJECTS[subject](home, workspace) as launch:
             patience = PEER_PATIENCE_SECONDS if subject in PEERS else PATIENCE_SECONDS
-            patience = max(patience * options.scale, PEER_PATIENCE_SECONDS)
             stage = Stage(launch, Home.under(home), workspace, options, patience)
             with contextlib.closing(stage):
                 yield stage
@@ -85,7 +84,9 @@ class Stage:
     def command(self, *arguments: str) -> float:
         """Run `agcon` with these arguments, and return the seconds that it took."""
         began = monotonic()
-        subprocess.run([AGCON, *arguments], env=self._environment, capture_output=True, check=True)
+        done = subprocess.run([AGCON, *arguments], env=self._environment, capture_output=True)
+        if done.returncode:
+            raise UnfinishedError(done.stderr.decode(errors="replace"))
         return monotonic() - began
 
     def launch(self) -> None:

@@ -33,6 +33,7 @@ def warm_up(stage: Stage) -> None:
     """Have bytecode cached for what the other trials import."""
     stage.launch()
     stage.play("stream 100 0")
+    stage.play("history 2")
 
 
 def _launch_stored(stage: Stage) -> None:
