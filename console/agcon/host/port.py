@@ -116,7 +116,7 @@ def _bound(address: Address) -> sockets.socket:
             dualstack_ipv6=address.machine == "::" and sockets.has_dualstack_ipv6(),
         )
     except OSError as error:
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise SettingsError(f"Cannot listen on {address}: {reason}.") from None
     socket.setblocking(False)
     return socket

@@ -38,7 +38,7 @@ async def open_tcp(remote: Remote) -> Socket:
             f"Check the port, and use {scheme} certificate."
         ) from None
     except OSError as error:
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise HostUnreachableError(
             f"Cannot reach {remote.name} at {remote.address.netloc}: "
             f"{reason or 'none of its addresses answers'}."

@@ -88,7 +88,7 @@ class Workspaces:
             await wait_for(mirror.update(live, at_once=True), FETCH_SECONDS)
         executions = [one.state.turn.id for one in live.lineage()]
         with self._indexes.using(path) as index:
-            fetch = mirror and functools.partial(mirror.update, live)
+            fetch = functools.partial(mirror.update, live) if mirror else None
             tracker, began = Tracker(live, index, fetch), index.keep_present()
             self._indexes.note_run(path, executions, began, None)
             try:
