@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from pathlib import Path
+from sqlite3 import Connection
 
 from agcon.host import outputs, repairs, surveys, warming
 from agcon.host.abridging import abridged
@@ -14,7 +15,7 @@ from agcon.host.roster import Roster
 from agcon.host.turn import read_history
 from agcon.host.workspace.windows import read_window
 from agcon.host.workspace.workspaces import Workspaces
-from agcon.model.base import Frozen
+from agcon.model.base import ConversationId, Frozen
 from agcon.model.entries import ModelCallEntry, ToolEntry
 from agcon.model.errors import AgconError, NotFoundError
 from agcon.model.history import world_baseline
@@ -114,18 +115,15 @@ class Queries:
 
     async def _listing(self, query: c.ListConversations) -> results.Listing:
         await self._journal.flushed()
-        families = await self._journal.reader.run(
-            snapshots.families, query.recent, archived=query.archived
-        )
         progress = {
             conversation: moment
             for live in self._executions.runs.all()
             for conversation, moment in live.household.progress.items()
         }
-        summaries = (abridged(Household(one, progress=progress).summary()) for one in families)
+        summaries = await self._journal.reader.run(_summaries, query, progress)
         day = self._journal.today.now()
         return results.Listing(
-            conversations=tuple(summaries), today_usd=day.cost, today_cap_usd=day.caps.usd
+            conversations=summaries, today_usd=day.cost, today_cap_usd=day.caps.usd
         )
 
     async def _page(self, live: Live, query: c.ReadPage) -> results.Page:
@@ -179,3 +177,12 @@ class Queries:
         baseline = world_baseline(await read_history(live))
         changes = describe_world(now, baseline) if baseline else None
         return results.WorldReport(now=describe_world(now), changes=changes)
+
+
+def _summaries(
+    db: Connection, query: c.ListConversations, progress: dict[ConversationId, float]
+) -> tuple[Summary, ...]:
+    """Each family is let go once it is summed up, so that thousands are not held twice."""
+    families = snapshots.families(db, query.recent, archived=query.archived)[::-1]
+    households = (Household(families.pop(), progress=progress) for _ in range(len(families)))
+    return tuple(abridged(household.summary()) for household in households)
