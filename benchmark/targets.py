@@ -74,6 +74,11 @@ def _browsing(measure: str, figure: str) -> Target:
     return _itself("items", measure, "items-100k", figure, 1.5, "items-100", "100 items")
 
 
+def _ls(group: str, measure: str, trial: str) -> Target:
+    source, against = Source("agcon", trial, "ls_s"), Source("floor", "launch", "ready_s")
+    return Target(group, measure, source, against, "floor's launch", 0.5)
+
+
 _STORED = "Launch, host running, 10,000 conversations stored"
 _PACED = "Key echo p95 during `stream 6000 200`"
 _AFTER = "Key echo p95 after `history 20000`"
@@ -99,14 +104,8 @@ TARGETS = [
     _itself("search", _SEARCH, "search-1m", "search_ms", 3, "search-10k", "10,000 events"),
     Target("crowd", _CROWD, Source("agcon", "crowd", "lag_s"), None, "", PACE_SECONDS),
     _itself("crowd", "… key echo p95", "crowd", "echo_p95_ms", 3, "idle", "idle"),
-    Target(
-        "ls",
-        "`agcon ls`, host running",
-        Source("agcon", "ls", "ls_s"),
-        Source("floor", "launch", "ready_s"),
-        "floor's launch",
-        0.5,
-    ),
+    _ls("ls", "`agcon ls`, host running, 100 conversations", "ls"),
+    _ls("ls-stored", "`agcon ls`, listing all of 10,000", "ls-stored"),
     *_bulk("message", "10 MB as one message"),
     *_bulk("code", "10 MB as one code block"),
     *_bulk("line", "10 MB as one line"),

@@ -41,8 +41,8 @@ def _launch_stored(stage: Stage) -> None:
     stage.launch()
 
 
-def _ls(stage: Stage) -> None:
-    stage.serve(stores.conversations, stage.scaled(STORED))
+def _ls(stored: int, stage: Stage) -> None:
+    stage.serve(stores.conversations, stage.scaled(stored))
     stage.figures["ls_s"] = statistics.median(stage.command("ls") for _ in range(3))
 
 
@@ -155,7 +155,8 @@ def _crowd(stage: Stage) -> None:
 TRIALS = {
     "launch": Trial(Stage.launch, 5 / 3),
     "launch-stored": Trial(_launch_stored, 5 / 3),
-    "ls": Trial(_ls),
+    "ls": Trial(partial(_ls, 100)),
+    "ls-stored": Trial(partial(_ls, STORED), 1 / 3),
     "idle": Trial(_idle, 1 / 3),
     "stream": Trial(partial(_stream, 20_000)),
     "stream-x10": Trial(partial(_stream, 200_000), 1 / 3),
