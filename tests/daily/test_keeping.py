@@ -28,18 +28,12 @@ async def test_a_conversation_is_renamed_exported_and_deleted(emptied, model, tm
     name = emptied("run", "first words")["id"]
     async with console(emptied) as operator:
         await operator.sees("The answer.")
-        await operator.act("f2")
-        await operator.sees("Title")
-        operator.press("end", "ctrl+u", *"[b]Better", "enter")
-        await operator.sees("1 Conversation · [b]Better")
-
-        await operator.choose("export")
-        await operator.sees(f"~/{name}.md")
+        operator.press("f2", "end", "ctrl+u", *"[b]Better", "enter", "ctrl+p", *"export", "enter")
+        await operator.sees("1 Conversation · [b]Better", f"~/{name}.md")
         operator.press("enter")
         await operator.is_told("Saved")
         assert "The answer." in (tmp_path / "user" / f"{name}.md").read_text()
 
-        await operator.until(lambda: not operator.app.main.performer.is_busy)
         await operator.choose("delete")
         await operator.sees("Delete 1 conversation?")
         operator.press("y")

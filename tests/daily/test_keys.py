@@ -97,7 +97,6 @@ async def test_the_palette_and_the_mouse_do_what_keys_do(emptied, model):
         await operator.sees("y allow")
         await operator.choose("item allow")
         await operator.sees("command: echo two", "y allow")
-        await operator.until(lambda: not operator.app.main.performer.is_busy)
         await operator.click("y allow")
         await operator.sees("Done.")
 
@@ -107,6 +106,8 @@ async def test_the_palette_and_the_mouse_do_what_keys_do(emptied, model):
         await operator.sees("In any list")
         await operator.click("esc close")
         await operator.no_longer_sees("In any list")
-        operator.press("ctrl+p", *"go to")
+        await operator.click("agcon")
+        await operator.sees("Palette")
+        operator.type("go to")
         await operator.sees("Go to: go [/x]")
     assert effects(agcon) == ["one", "two"]

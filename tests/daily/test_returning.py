@@ -60,6 +60,38 @@ async def test_a_console_that_was_left_open_says_so_at_the_next_key(emptied, mod
         await operator.sees("While you were away: 1 finished, $0.0016 spent")
 
 
+async def test_each_absence_moves_the_unread_line_and_the_watch_view_is_one(emptied, model):
+    model.script(Reply("Seen."), Reply("Missed once."), Reply("Missed twice."))
+    async with console(emptied, agent="a") as operator:
+        fleet_ = operator.app.fleet
+
+        async def misses(message, reply):
+            cursor = emptied("send", fleet_.desk.target, message)["cursor"]
+            await operator.until(lambda: fleet_.desk.summary.cursor >= cursor)
+            await operator.sees(reply)
+
+        def unread():
+            return operator.text_of(operator.deck.talk.transcript).partition("─ new ─")[2]
+
+        await operator.sees("Message a")
+        await has_marks(operator)
+        operator.send("begun here")
+        await operator.sees("Seen.", "✓ completed")
+        operator.press("ctrl+t")
+        await operator.sees("1 conversation ")
+        await misses("second", "Missed once.")
+        assert fleet_.is_unread(fleet_.roots[0])
+        operator.press("escape")
+        await operator.until(lambda: "second" in unread() and "Seen." not in unread())
+
+        operator.press("x")
+        await operator.until(lambda: operator.deck.talk.composer.text == "x")
+        await misses("third", "Missed twice.")
+        fleet_.stirred_at -= fleet.AWAY_SECONDS + 1
+        operator.press("x")
+        await operator.until(lambda: "third" in unread() and "second" not in unread())
+
+
 async def test_what_happens_out_of_sight_rings_and_what_was_there_before_does_not(emptied, model):
     emptied.configure('[notify]\non = ["need", "failure"]\ndesktop = "osc777"', a={})
     model.script(Reply(quick()), Reply("Quiet."), Reply(quick("new")))

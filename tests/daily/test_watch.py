@@ -90,12 +90,24 @@ async def test_tiles_are_live_and_leave_the_open_transcript_whole(emptied):
         operator.press("escape", "escape")
         await operator.sees("1 Conversation · t")
         gates[4].set()
-        await operator.sees("On t. t went on.")
+        await operator.sees("On t. t went on.", "3 running")
 
         operator.press("ctrl+t", "t", "2", "enter")
         await operator.sees("1 Conversation · q", "On q.")
         gates[1].set()
         await operator.sees("On q. q went on.")
+
+
+async def test_a_message_that_nobody_takes_stays_in_its_dialog(emptied, model):
+    model.script(Reply("Done."))
+    name = emptied("run", "doomed")["id"]
+    async with console(emptied) as operator:
+        await operator.sees("Done.")
+        operator.press("ctrl+t", "j", "m", *"a long thought")
+        await operator.sees("Message 1 conversation", "a long thought")
+        emptied("delete", name, "--yes")
+        operator.press("enter")
+        await operator.sees("Not sent.", "doomed: ", "a long thought")
 
 
 async def test_a_read_only_console_shows_all_and_changes_nothing(emptied, model):
@@ -109,6 +121,9 @@ async def test_a_read_only_console_shows_all_and_changes_nothing(emptied, model)
         await operator.sees("command: echo quick")
         assert "y allow" not in operator.screen
         assert "x stop" not in operator.screen
+        operator.press("ctrl+p", *"delete")
+        await operator.sees("Nothing is called that.")
+        operator.press("escape")
         for keys in ("y", "a", "n", "r", "x", "h", "b", "f", "u", "R", "kD", "kW"):
             await operator.act(*keys)
         await operator.act("ctrl+n", "f2", "i", *"hello", "enter", "escape")

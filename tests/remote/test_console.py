@@ -7,7 +7,7 @@ from agcon_conformance.steps import TOKENS
 from tests.conformance.test_codex import Spawned
 from tests.host.scenes import effects, quick
 from tests.support.adk import AdkServer
-from tests.support.console import console, forget_the_operator
+from tests.support.console import WIDE, console, forget_the_operator
 from tests.support.hosts import FarRig, Relay, Sshd, add_host
 from tests.support.model_server import Gate, Reply
 from tests.support.waiting import until
@@ -62,7 +62,9 @@ async def test_a_cut_link_is_stale_slows_nothing_and_catches_up_exactly(agcon, m
         cut.set()
         until(restored.reached.is_set)
         operator.press("ctrl+f", *"count")
-        await operator.sees("prod was not searched.")
+        await operator.pilot.resize_terminal(40, 24)
+        await operator.sees("prod was not searched.", "esc cancel")
+        await operator.pilot.resize_terminal(*WIDE)
         operator.press("escape")
         assert "4 5 6" not in operator.screen
 
@@ -93,6 +95,28 @@ async def test_hosts_come_and_go_with_the_settings_and_say_why_they_are_down(agc
         await operator.sees("not valid TOML", "prod ●")
         only(agcon)
         await operator.no_longer_sees("prod ●")
+
+
+async def test_a_host_that_leaves_the_settings_is_not_shown_as_live_or_begun_on(agcon, far):
+    only(agcon, prod=far.table())
+    far.model.script(Reply("Far off."))
+    name = far("run", "tiled", "--workspace", far.workspace)["id"]
+    (far.workspace / "distant.md").write_text("")
+    async with console(agcon, agent="a") as operator:
+        await operator.sees("prod ●", "Message a")
+        await operator.until(lambda: operator.app.fleet.desks["prod"].agents.value)
+        operator.press("ctrl+t", "/", *name, "enter", "enter", "i", *"@dstnt", "tab")
+        await operator.until(lambda: operator.deck.talk.composer.text == "@distant.md ")
+        operator.press("ctrl+t", "t", "ctrl+n", "/", *"prod", "enter")
+        await operator.sees("New conversation ─", "/prod")
+
+        only(agcon)
+        await operator.until(lambda: "prod" not in operator.app.fleet.desks)
+        operator.press("enter")
+        await operator.is_told("The settings of prod have changed.")
+        await operator.sees("1 prod · tiled", "Far off.", "prod ○ stale")
+        operator.press("enter")
+        await operator.is_told("That conversation is gone.")
 
 
 async def test_a_watching_token_sees_an_item_and_has_no_key_for_it(agcon, far):

@@ -10,8 +10,10 @@ from textual import events
 from textual._context import visible_screen_stack
 from textual.keys import _character_to_key
 
+from agcon.ui.actions import performer
 from agcon.ui.app import Console, Opening
-from tests.support.waiting import eventually
+from agcon.ui.dialogs.reader import Confirmation
+from tests.support.waiting import PATIENCE_SECONDS, eventually
 
 WIDE, NARROW = (160, 48), (80, 24)
 
@@ -52,7 +54,15 @@ class Operator:
         self.press(*text, "enter")
 
     async def until(self, condition):
-        return await eventually(condition, lambda: f"\n{self.screen}")
+        return await eventually(lambda: self._is_drawn and condition(), lambda: f"\n{self.screen}")
+
+    @property
+    def _is_drawn(self):
+        """A question shows its title a frame before its text, and takes no yes until then."""
+        if not (self.app.screen_stack and isinstance(self.app.screen, Confirmation)):
+            return True
+        text = self.app.screen._text
+        return text.in_view and text.outer_size.height == text.styles.height.value
 
     async def sees(self, *texts, within=None):
         def shown():
@@ -66,9 +76,7 @@ class Operator:
 
     async def act(self, *keys):
         """Press keys once the action before has ended, as a person would."""
-        await self.until(
-            lambda: self.app.screen is not self.app.main or not self.app.main.performer.is_busy
-        )
+        await self.until(lambda: not self.app.main.performer._is_working)
         self.press(*keys)
 
     async def choose(self, words):
@@ -101,7 +109,9 @@ def in_full_colour(home, opening):
 
 
 @contextlib.asynccontextmanager
-async def console(agcon, size=WIDE, **opening):
+async def console(agcon, size=WIDE, slow_s=PATIENCE_SECONDS, **opening):
+    """Keys wait `slow_s` for an action, so that a loaded machine is not taken for a hung host."""
     app = in_full_colour(agcon.home, Opening(**{"workspace": str(agcon.workspace)} | opening))
-    async with app.run_test(size=size) as pilot:
-        yield Operator(app, pilot)
+    with mock.patch.object(performer, "SLOW_SECONDS", slow_s):
+        async with app.run_test(size=size) as pilot:
+            yield Operator(app, pilot)

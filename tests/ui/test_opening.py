@@ -1,5 +1,7 @@
 """How the console starts, and how it bears the loss of its host."""
 
+import re
+
 import pytest
 
 from agcon.model.errors import NotFoundError, SettingsError
@@ -56,9 +58,8 @@ async def test_a_stopped_host_is_shown_as_stale_and_started_only_by_the_operator
     async with console(agcon) as operator:
         await operator.sees("First.", "local ●")
         agcon("host", "stop")
-        await operator.sees(
-            "local ○", "The host was stopped.", "was completed when", "Stale for 2s"
-        )
+        await operator.sees("local ○", "The host was stopped.", "was completed when")
+        await operator.until(lambda: re.search(r"Stale for ([2-9]|\d\d)s", operator.screen))
         assert not agcon.home.socket.exists()
         operator.press("V")
         await operator.sees("time zone:")
@@ -75,7 +76,7 @@ async def test_a_host_that_hangs_is_shown_as_stale_and_holds_no_key_hostage(
     model.script(Reply("First."))
     agcon("run", "go")
     host = agcon.host()
-    async with console(agcon) as operator:
+    async with console(agcon, slow_s=0.1) as operator:
         await operator.sees("First.", "local ●")
         host.suspend()
         try:
@@ -83,7 +84,15 @@ async def test_a_host_that_hangs_is_shown_as_stale_and_holds_no_key_hostage(
             await operator.sees("local ○", "The host does not answer.", "gives up waiting")
             operator.press("escape")
             await operator.is_told("No longer waiting")
-            await operator.act("?")
+            await operator.act("f2")
+            await operator.sees("Title")
+            operator.press("end", *" on", "enter")
+            await operator.sees("Still waiting. Esc gives it up.")
+            operator.press("escape")
+            await operator.sees("go on", "No longer waiting")
+            operator.press("escape")
+            await operator.until(lambda: not operator.app.main.performer.is_busy)
+            operator.press("?")
             await operator.sees("On the conversation")
         finally:
             host.resume()

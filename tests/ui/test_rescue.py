@@ -99,6 +99,18 @@ async def test_a_key_for_an_item_that_someone_else_settled_does_not_answer_the_n
     assert len(agcon("inbox")) == 1
 
 
+async def test_keys_typed_ahead_answer_no_unseen_item_and_agree_to_no_unseen_question(agcon, model):
+    model.script(Reply(quick("one"), quick("two")))
+    agcon("run", "go", status=3)
+    async with console(agcon) as operator:
+        await operator.sees("echo one", "n deny", within=operator.deck.talk.card)
+        operator.press("n", "y")
+        await operator.is_told("too soon")
+        operator.press("x", "y", "escape", "i", *"after")
+        await operator.until(lambda: operator.deck.talk.composer.text == "after")
+    assert (len(agcon("inbox")), effects(agcon)) == (1, [])
+
+
 async def test_the_inbox_leads_from_one_conversation_to_the_next(agcon, model):
     model.script(Reply(call("ask_operator", question="Which region?")), Reply(quick()))
     agcon("run", "first", status=3)

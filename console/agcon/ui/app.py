@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 import os
 import sys
 import time
@@ -13,6 +14,7 @@ from textual import events
 from textual.app import App
 from textual.keys import key_to_character
 from textual.screen import Screen
+from textual.widget import Widget
 
 from agcon.home import Home
 from agcon.model.errors import AgconError
@@ -21,6 +23,7 @@ from agcon.protocol.keeping import Hit
 from agcon.ui import help as keys_help
 from agcon.ui.actions.performer import Performer
 from agcon.ui.alerts import Alerts
+from agcon.ui.dialogs.dialog import Dialog
 from agcon.ui.dialogs.finder import Finder
 from agcon.ui.dialogs.reader import Reader
 from agcon.ui.framed import Framed
@@ -31,6 +34,7 @@ from agcon.ui.palette import Command, palette
 from agcon.ui.places import DETACH, usual_keymap
 from agcon.ui.screen import MainScreen
 from agcon.ui.searching import search
+from agcon.ui.state.desk import Desk
 from agcon.ui.state.fleet import Fleet
 from agcon.ui.state.preferences import Preferences
 from agcon.ui.watch.screen import WatchScreen
@@ -105,19 +109,21 @@ class Console(App[AgconError]):
 
     async def on_event(self, event: events.Event) -> None:
         typed = isinstance(event, events.Key | events.Paste) and not event.is_forwarded
-        if typed and not self.is_running:
+        if typed and not await self._may_pass(event):
             return
         focused = self.focused if typed else None
         if typed or (isinstance(event, events.MouseDown | events.AppFocus) and self.is_running):
-            self.fleet.stir(is_reading=self.framed is self.main)
+            self.fleet.look(is_reading=self.framed is self.main)
+            self.fleet.stir()
         if typed and isinstance(event, events.Key):
-            self.fleet.seat.aim.pressed(event.key)
+            is_ahead = event.time < self._performer.ended_at
+            self.fleet.seat.aim.pressed(event.key, ahead_at=event.time if is_ahead else math.inf)
         match focused, event:
             case RowList() as rows, events.Key() as key if rows.take_key(key):
                 return
         await super().on_event(event)
         if focused:
-            await caught_up(focused)
+            await self._follow_through(focused)
 
     def notify(self, message: str, **options: Any) -> None:
         """Errors quote outside text, so no notice is read as markup."""
@@ -148,7 +154,7 @@ class Console(App[AgconError]):
     async def action_search(self, text: str = "") -> None:
         def land(hit: Hit | None) -> None:
             if hit and (desk := self.fleet.desks.get(hit.host)):
-                self._performer.start(partial(self._land_on, hit), desk)
+                self._performer.start(partial(self._land_on, desk, hit), desk)
 
         if self._is_free:
             finder = Finder(
@@ -178,8 +184,23 @@ class Console(App[AgconError]):
         is_framed = isinstance(self.screen, Framed)
         return is_framed and (not self._performer.is_busy or self._performer.is_slow)
 
-    async def _land_on(self, hit: Hit) -> None:
-        desk = self.fleet.desks[hit.host]
+    async def _may_pass(self, typed: events.Event) -> bool:
+        if self.is_running:
+            await self._performer.make_way()
+        if not self.is_running:
+            return False
+        screen = self.screen
+        return not (isinstance(screen, Dialog) and screen.ignores(typed))
+
+    async def _follow_through(self, focused: Widget) -> None:
+        """In a dialog, a key may close it only once it has bubbled all the way up."""
+        await caught_up(focused)
+        if self.is_running and isinstance(dialog := self.screen, Dialog):
+            for node in focused.ancestors:
+                if isinstance(node, Widget) and dialog.is_active:
+                    await caught_up(node)
+
+    async def _land_on(self, desk: Desk, hit: Hit) -> None:
         if desk.board.get(hit.conversation) is None:
             await desk.listing.fetch(hit.conversation)
         desk.open(hit.conversation)
@@ -202,7 +223,7 @@ class Console(App[AgconError]):
         if fleet.preferences.refresh():
             self.set_keymap(fleet.seat.keymap.chosen)
             fleet.enlist()
-            fleet.desks[next(iter(fleet.desks))].agents.touch()
+            fleet.first.agents.touch()
         for desk in fleet.desks.values():
             desk.tick()
         is_here = self.app_focus and time.time() - fleet.stirred_at < ATTENTION_SECONDS
@@ -220,6 +241,7 @@ class Console(App[AgconError]):
         self._frame = None
         if self.is_running:  # Otherwise the screens are being taken down.
             self._dress()
+            self.fleet.look(is_reading=self.framed is self.main)
             self.framed.draw()
             self._performer.watch()
             while self.fleet.seat.deleted:

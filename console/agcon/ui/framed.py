@@ -93,10 +93,12 @@ class Framed(Screen[None]):
         active = (one.binding for one in self.active_bindings.values())
         shown = {one.action: one for one in active if one.show and one.priority}
         keys = ((self.fleet.seat.keymap.shown(one.id or one), one) for one in shown.values())
-        return [(key, one.description) for key, one in keys if key and self.is_worth_showing(one)]
+        return [(key, one.description) for key, one in keys if key and self.offers(one)]
 
-    def is_worth_showing(self, binding: Binding) -> bool:
-        return True
+    def offers(self, binding: Binding) -> bool:
+        """In the key bar and the palette. What a watcher would be refused is left out."""
+        act = ACTS.get(binding.id or "")
+        return act is None or not act.is_barred(self.fleet)
 
     def on_descendant_focus(self) -> None:
         self.draw()

@@ -63,7 +63,7 @@ def _actions(screen: Framed) -> Iterator[Choice[Command]]:
 
     for place in (place for place in PLACES if isinstance(screen, place.screen)):
         group = "" if issubclass(place.owner, Framed) else place.title
-        for one in (one for one in place.labelled if one.id != "palette"):
+        for one in (one for one in place.labelled if one.id != "palette" and screen.offers(one)):
             yield _choice(partial(run, place, one), group, one.description, shown(one))
     yield _choice(screen.app.action_quit, "", DETACH.description, shown(DETACH))
 

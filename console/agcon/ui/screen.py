@@ -12,16 +12,16 @@ from agcon.ui.actions import answers, details, files, repairs
 from agcon.ui.actions.choices import ANSWER_NAMES, SHARED_NAMES, Offer, offers
 from agcon.ui.actions.context import Situation
 from agcon.ui.actions.performer import Action, Performer
-from agcon.ui.actions.repertoire import ACTS
 from agcon.ui.framed import Framed
 from agcon.ui.paint.pieces import Hint
+from agcon.ui.panes.composer import Composer
 from agcon.ui.panes.deck import Deck, Pane
 from agcon.ui.panes.trace import TracePane
 from agcon.ui.state.desk import Desk
 from agcon.ui.state.fleet import Fleet
 from agcon.ui.widgets.keys import bind, unbound
 
-_CHANGING = {"write", "workspace.restore", *(n for n, a in ACTS.items() if a.changes or a.steers)}
+_WRITING = ("write", "screen.file('restore')", "screen.file('mention')", "screen.repair(")
 
 
 class MainScreen(Framed):
@@ -94,8 +94,9 @@ class MainScreen(Framed):
             general.append(("j k", "choose an entry"))
         return [hint for hint in dict([*own, *general]).items() if hint[0]]
 
-    def is_worth_showing(self, binding: Binding) -> bool:
-        return not (self.desk.read_only and binding.id in _CHANGING)
+    def offers(self, binding: Binding) -> bool:
+        writes = binding.action.startswith(_WRITING) or binding in Composer.BINDINGS
+        return not (self.desk.read_only and writes) and super().offers(binding)
 
     def answers_items(self) -> bool:
         return self.deck.item_keys_act

@@ -57,6 +57,7 @@ async def pick_agent(situation: Situation, host: Desk | None = None) -> bool:
 
 
 async def start_demo(context: Context) -> bool:
+    await context.desk.link.wake()
     agent = demo_agent((await context.desk.link.call(c.ListAgents(patience_s=0))).agents)
     context.desk.open((await context.desk.change(c.Start(text=DEMO_PROMPT, agent=agent))).id)
     return True

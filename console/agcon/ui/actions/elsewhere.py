@@ -41,6 +41,7 @@ async def _pick(context: Context) -> tuple[str, Found] | None:
     """The cursor starts on the one that is on screen. The last row may fetch older ones."""
     summary, limit, start = context.desk.summary, FIRST_ROWS, 0
     shown = summary.followed.key if summary and summary.followed else None
+    title = f"Started elsewhere{context.desk.on_host}"
     while True:
         findings = await context.desk.link.call(ListElsewhere(limit=limit))
         problems = [*findings.problems, *filter(None, [findings.blind_spot])]
@@ -49,7 +50,7 @@ async def _pick(context: Context) -> tuple[str, Found] | None:
         for problem in problems:
             context.app.notify(problem, severity="warning")
         start = start or next((n for n, one in enumerate(findings.found) if one.key == shown), 0)
-        picked = await context.ask(Picker("Started elsewhere", _choices(findings), _VERBS, start))
+        picked = await context.ask(Picker(title, _choices(findings), _VERBS, start))
         if picked is None:
             return None
         if picked[1]:

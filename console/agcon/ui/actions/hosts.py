@@ -15,7 +15,8 @@ from agcon.ui.state.desk import Desk
 async def browse(situation: Situation) -> bool:
     """Whether a conversation was begun."""
     desks = list(situation.fleet.desks.values())
-    verbs = [("enter", "new conversation there"), ("r", "connect now")]
+    verbs = [("enter", "new conversation there")] * (not situation.fleet.seat.read_only)
+    verbs.append(("r", "connect now"))
     picker = Picker("Hosts", [*map(_host, desks)], verbs, desks.index(situation.desk))
     match await situation.ask(picker):
         case "enter", Desk() as desk:

@@ -19,6 +19,7 @@ from agcon.ui.actions import (
     turns,
 )
 from agcon.ui.actions.context import Situation
+from agcon.ui.state.fleet import Fleet
 
 
 class Act(NamedTuple):
@@ -32,10 +33,16 @@ class Act(NamedTuple):
     opens: bool = False
     """It returns True once it has opened or begun a conversation."""
 
+    def is_barred(self, fleet: Fleet) -> bool:
+        """Whether the operator may only watch what it would change."""
+        if self.steers or (self.changes and self.needs_host):
+            return fleet.desk.read_only
+        return self.changes and fleet.seat.read_only
+
     def check(self, situation: Situation) -> None:
         """The host refuses too, but only after the operator has been through a dialog."""
         desk = situation.desk
-        if self.steers or (self.changes and (self.needs_host or situation.fleet.seat.read_only)):
+        if self.is_barred(situation.fleet):
             desk.require_operating()
         if self.steers and desk.summary and desk.summary.followed:
             raise ConflictError("This conversation is only followed. Adopt it first, with A and a.")
@@ -64,7 +71,12 @@ ACTS = {
     "prune": Act(keeping.prune, changes=True),
     "resume_all": Act(several.resume_pending, changes=True, needs_host=False),
     "new": Act(beginning.pick_agent, changes=True, needs_host=False, opens=True),
-    "demo": Act(beginning.start_demo, changes=True, opens=True),
+    "demo": Act(
+        lambda s: beginning.start_demo(s.on(s.fleet.first)),
+        changes=True,
+        needs_host=False,
+        opens=True,
+    ),
     "elsewhere": Act(elsewhere.browse, opens=True),
     "tasks": Act(tasks.browse),
     "hosts": Act(hosts.browse, needs_host=False, opens=True),

@@ -18,6 +18,8 @@ MOST_REFUSALS = 4
 
 _ENDED = ("completed", "failed", "cancelled")
 
+_Order = Callable[[Summary], c.Returns[Summary] | Delete]
+
 
 async def resume_pending(situation: Situation) -> None:
     pending = [root for root in situation.fleet.roots if root.state == "pending"]
@@ -34,7 +36,7 @@ async def resume(situation: Situation, roots: Sequence[Summary]) -> None:
     about: list[Piece] = []
     for root in free:
         about += _named(situation, [root])
-        if warning := situation.fleet.desks[root.host].capabilities(root.agent).resume_warning:
+        if warning := situation.fleet.desk_of(root.host).capabilities(root.agent).resume_warning:
             about += plain(warning, "warning", ("  ", ""))
     if left := len(roots) - len(free):
         note = f"{left} more wait for a decision or need no resume, and stay as they are."
@@ -53,14 +55,17 @@ async def stop(situation: Situation, roots: Sequence[Summary]) -> None:
 
 
 async def message(situation: Situation, roots: Sequence[Summary]) -> None:
-    async def typed(text: str) -> str:
+    """If none takes it, the dialog stays, with the text."""
+
+    async def send(text: str) -> None:
         if not text.strip():
             raise UsageError("Type something first.")
-        return text
+        refused = await _refusals(situation, roots, lambda r: c.Send(conversation=r.id, text=text))
+        if len(refused) == len(roots):
+            raise ConflictError("\n".join(["Not sent.", *refused[:MOST_REFUSALS]]))
+        _report(situation, roots, "Sent to", refused)
 
-    prompt = Prompt(f"Message {_count(roots)}", _named(situation, roots), "send", typed)
-    if text := await situation.ask(prompt):
-        await _each(situation, roots, "Sent to", lambda r: c.Send(conversation=r.id, text=text))
+    await situation.ask(Prompt(f"Message {_count(roots)}", _named(situation, roots), "send", send))
 
 
 async def archive(situation: Situation, roots: Sequence[Summary]) -> None:
@@ -77,12 +82,11 @@ async def delete(situation: Situation, roots: Sequence[Summary]) -> None:
         await _each(situation, roots, "Deleted", lambda root: Delete(conversation=root.id))
 
 
-async def _each(
-    situation: Situation,
-    roots: Sequence[Summary],
-    done: str,
-    command: Callable[[Summary], c.Returns[Summary] | Delete],
-) -> None:
+async def _each(situation: Situation, roots: Sequence[Summary], done: str, command: _Order) -> None:
+    _report(situation, roots, done, await _refusals(situation, roots, command))
+
+
+async def _refusals(situation: Situation, roots: Sequence[Summary], command: _Order) -> list[str]:
     """One refusal, or one host that is down, holds up none of the rest."""
     refused: list[str] = []
 
@@ -94,14 +98,18 @@ async def _each(
                 refused.append(f"{one_line(root.title, 40)}: {error}")
 
     await asyncio.gather(*map(on, {root.host for root in roots}))
+    return refused
+
+
+def _report(situation: Situation, roots: Sequence[Summary], done: str, refused: list[str]) -> None:
     outcome = f"{done} {len(roots) - len(refused)} of {len(roots)}."
     text = "\n".join([outcome, *refused[:MOST_REFUSALS]])
     situation.app.notify(text, severity="warning" if refused else "information")
 
 
 async def _carry_out(situation: Situation, host: str, command: c.Returns[Summary] | Delete) -> None:
-    desk = situation.fleet.desks.get(host)
-    if desk is None or (desk.link.remote and not desk.link.is_live):
+    desk = situation.fleet.desk_of(host)
+    if desk.link.remote and not desk.link.is_live:
         raise HostUnreachableError(f"{host} cannot be reached.")
     if isinstance(command, Delete):
         desk.require_operating()

@@ -56,6 +56,7 @@ class _Watch:
     def __init__(self, context: Context) -> None:
         self.tasks: list[AgentTask] = []
         self.problems: list[str] = []
+        self.title = f"Tasks{context.desk.on_host}"
         self._context = context
         self._seen_at: dict[AgentId, float] = {}
         self._stale: set[AgentId] = set()
@@ -100,7 +101,7 @@ class _Watch:
 class _LivePicker(Picker[AgentTask]):
     def __init__(self, watch: _Watch, at: AgentTask | None) -> None:
         start = next((n for n, one in enumerate(watch.tasks) if at and _key(one) == _key(at)), 0)
-        super().__init__("Tasks", watch.choices(), list(_ACTIONS.items()), start)
+        super().__init__(watch.title, watch.choices(), list(_ACTIONS.items()), start)
         self._watch = watch
 
     def on_mount(self) -> None:

@@ -14,6 +14,8 @@ from agcon.ui.widgets.keys import bind
 T = TypeVar("T")
 
 MOST_ROWS = 18
+OTHER_ROWS = 6
+"""The border, the field and the keys."""
 
 
 class Found(NamedTuple, Generic[T]):
@@ -55,7 +57,9 @@ class Finder(Dialog[T]):
         self.on_input_changed()
 
     def on_resize(self) -> None:
-        self._list.styles.height = max(min(self.size.height - FRAME_ROWS, MOST_ROWS), 2)
+        """The list gives way to a problem, which would otherwise push the keys out."""
+        rows = max(min(self.size.height - FRAME_ROWS, MOST_ROWS), 2)
+        self.frame.styles.height, self._list.styles.height = rows + OTHER_ROWS, "1fr"
 
     def on_input_changed(self) -> None:
         if self._field.value != self._sought:

@@ -1,7 +1,9 @@
 """Dialogs that show a text: to be read, or to be agreed to."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 
+from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -65,9 +67,15 @@ class Confirmation(Dialog[bool]):
         keys = [("y", f"next page, then {verb}"), ("G", "end")] if key_repeats else [("y", verb)]
         super().__init__(title, [*keys, ("esc", "cancel")])
         self._text, self._key_repeats = FittedDocument(pieces), key_repeats
+        self._asked_at = time.monotonic()
 
     def content(self) -> Iterable[Widget]:
         yield self._text
+
+    def ignores(self, typed: events.Event) -> bool:
+        """What was typed before the question cannot agree to it."""
+        is_escape = isinstance(typed, events.Key) and typed.key == "escape"
+        return typed.time < self._asked_at and not is_escape
 
     def action_confirm(self) -> None:
         if not (self._text.is_mounted and self._text.in_view):

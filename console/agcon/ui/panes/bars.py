@@ -21,6 +21,7 @@ MOST_PROBLEMS = 2
 NEWS_SECONDS = 120
 
 _INDENT = (" ", "")
+_NAME = " agcon  "
 
 
 class TopBar(Label):
@@ -42,7 +43,7 @@ class TopBar(Label):
 
     async def on_click(self, event: events.Click) -> None:
         if event.y == 0:
-            await self.screen.run_action("act('hosts')")
+            await self.screen.run_action("app.palette" if event.x < len(_NAME) else "act('hosts')")
         else:
             self.press_hint(event)
 
@@ -58,7 +59,7 @@ def _glance(fleet: Fleet, width: int, *, about_one: bool) -> Line:
     room = width - sum(len(text) for text, _ in counts) - len(today) - 10
     agent = desk.roster.get(desk.agent_id) if desk.agent_id and about_one else None
     return line(
-        (" agcon  ", "heading"),
+        (_NAME, "heading"),
         *_hosts(fleet, room, desk if about_one else None),
         *counts,
         (f"   {agent.confinement}" if agent else "", "muted"),

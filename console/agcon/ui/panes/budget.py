@@ -34,6 +34,8 @@ class BudgetPane(Document):
     def show_spend(self, opened: Opened | None) -> None:
         switched, self._opened = opened is not self._opened, opened
         pieces: list[Piece] = []
+        if opened is None:
+            pieces += plain("Spend and caps show here once a conversation has begun.", "muted")
         if opened and (problem := opened.spending.problem or opened.report.problem):
             pieces += plain(problem, "error")
         if opened and (spending := opened.spending.value):

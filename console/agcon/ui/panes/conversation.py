@@ -46,8 +46,6 @@ class ConversationPane(Vertical):
         self._frame, self._status, self._refusal = Vertical(id="talk"), Label(), Label(id="refusal")
         self._desk: Desk | None = None
         self._target: Target | None = None
-        self._begun_here = False
-        """Whether this visit began the conversation, so that none of it is unread."""
         self._keys: tuple[list[Hint], bool] = [], False
         self._refused: str | None = None
         """The text that the refusal is about. It goes when that changes."""
@@ -71,11 +69,10 @@ class ConversationPane(Vertical):
         self.address(desk)
         caption(self._frame, title="1 Conversation" + (f" · {summary.title}" if summary else ""))
         if desk.opened:
-            unread_after = None if self._begun_here else desk.opened.unread_after
-            self.transcript.show(desk.opened.reading, summary, unread_after)
+            self.transcript.show(desk.opened.reading, summary, desk.opened.unread_after)
         else:
             agent = desk.roster.get(desk.blank.agent) if desk.blank else None
-            self.transcript.show_text(welcome(agent, desk.workspace))
+            self.transcript.show_text(welcome(agent, desk))
         roomy = self.app.size.height >= ROOMY_ROWS
         rows = (
             status_rows(summary, desk.roster, live=desk.link.is_live, roomy=roomy)
@@ -109,10 +106,8 @@ class ConversationPane(Vertical):
         before, target, moved = self._target, desk.target, desk is not self._desk
         self._desk, self._target = desk, target
         same = not moved and isinstance(before, Blank) and before.became == target
-        if moved or target != before:
-            self._begun_here = same
-            if not same:
-                self._refusal.show()
+        if (moved or target != before) and not same:
+            self._refusal.show()
         self.composer.read_only, self.composer.keymap = desk.read_only, desk.keymap
         key = None if desk.read_only or target is None else _key(desk, target)
         self.composer.address(key, desk.agent_id, composer_hint(desk), same=same)

@@ -91,7 +91,7 @@ class Deck(Horizontal):
             opened.want_whole_trace()
         self.trace.show_trace(
             opened.trace.value if opened else None,
-            (opened and opened.trace.problem) or "",
+            (opened.trace.problem or "") if opened else "Each call shows here, with its time.",
             desk.link.stale_since if desk.link.problem else None,
         )
         self.budget.show_spend(opened)

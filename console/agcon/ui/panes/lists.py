@@ -80,8 +80,7 @@ class Conversations(RowList[Member]):
     def show_conversations(self) -> None:
         """An archived one is listed for as long as it is open."""
         fleet, shown = self._fleet, self._fleet.desk.summary
-        new = fleet.seat.keymap.shown("new")
-        self.empty = "" if self.needle else "None yet." + f" {new} begins one." * bool(new)
+        self.empty = "" if self.needle else f"None yet.{fleet.how_to_begin()}"
         if fleet.roots is not self._listed[0] or shown is not self._listed[1]:
             self._listed = (fleet.roots, shown)
             roots = (r for r in fleet.roots if not r.archived or (shown and shown in r.family()))
@@ -130,5 +129,5 @@ def is_meant(summary: Summary, needle: str) -> bool:
 
 def _host_tag(fleet: Fleet, host: str) -> Span:
     """The first host goes without saying."""
-    is_first = host == next(iter(fleet.desks))
+    is_first = host == fleet.first.host
     return ("" if is_first else f"{one_line(host, HOST_CHARACTERS)} ", "accent")

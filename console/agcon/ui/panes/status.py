@@ -86,10 +86,14 @@ def status_rows(
     return pieces
 
 
-def welcome(agent: AgentInfo | None, workspace: str | None) -> list[Piece]:
+def welcome(agent: AgentInfo | None, desk: Desk) -> list[Piece]:
     """What stands in place of a transcript before there is one."""
     if agent is None:
-        return [BLANK, words(*hints([("^n", "begins a conversation."), ("?", "lists the keys.")]))]
+        ways = {"watch": "shows all conversations.", "help": "lists the keys."}
+        ways = ways if desk.read_only else {"new": "begins a conversation."} | ways
+        keys = ((desk.keymap.shown(name), does) for name, does in ways.items())
+        return [BLANK, *(words(*hints([one])) for one in keys if one[0])]
+    workspace = desk.workspace
     pieces = [BLANK, line(("New conversation with ", ""), (agent.id, "speaker")), BLANK]
     own = agent.capabilities.private_workspace or workspace is None
     place = words(("Workspace: ", "muted"), ("a private one" if own else workspace or "", ""))

@@ -24,21 +24,25 @@ class Aim:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.item: Item | None = None
         self.key_repeats = False
-        """Whether the latest key may be no more than the one before it, held down."""
+        """Whether the latest key came too soon to be meant: typed ahead, or held down."""
         self._clock = clock
         self._own_changes = 0
-        self._lost_at = self._swapped_at = -math.inf
+        self._came_at = self._lost_at = self._swapped_at = -math.inf
         self._last_key = ("", -math.inf)
 
-    def pressed(self, key: str) -> None:
-        """Every key, wherever it goes: one that is held in a dialog runs on behind it."""
+    def pressed(self, key: str, *, ahead_at: float = math.inf) -> None:
+        """Every key, wherever it goes: one that is held in a dialog runs on behind it.
+
+        `ahead_at` is when it was typed, if that was before the last action had ended.
+        """
         (before, then), now = self._last_key, self._clock()
-        self.key_repeats = key == before and now - then < REPEAT_SECONDS
+        is_held = key == before and now - then < REPEAT_SECONDS
+        self.key_repeats = is_held or ahead_at < self._came_at
         self._last_key = (key, now)
 
     def point_at(self, item: Item | None) -> None:
         """The operator's own choice."""
-        self.item = item
+        self.item, self._came_at = item, self._clock()
         self._lost_at = self._swapped_at = -math.inf
 
     def follow(self, items: Sequence[Item]) -> None:
@@ -49,7 +53,7 @@ class Aim:
         now = self._clock()
         if self.item and not self._own_changes:
             self._lost_at = now
-        self.item = items[0] if items else None
+        self.item, self._came_at = items[0] if items else None, now
         self._swapped_at = now if now - self._lost_at < SWAP_SECONDS else -math.inf
 
     @contextlib.contextmanager

@@ -66,6 +66,11 @@ class Desk:
         return self._seat.read_only or self.link.only_watches
 
     @property
+    def on_host(self) -> str:
+        """For the title of a dialog, which the watch view opens with no host in sight."""
+        return f" on {self.host}" if self.link.remote else ""
+
+    @property
     def summary(self) -> Summary | None:
         return self.board.get(self.opened.id) if self.opened else None
 
@@ -106,7 +111,7 @@ class Desk:
             tasks.create_task(self._keep_opened())
 
     def open(self, conversation: ConversationId, item: Item | None = None) -> None:
-        self._seat.turn_to(self.host)
+        self._come_forward()
         if self.opened is None or self.opened.id != conversation:
             self.close()
             self.opened = Opened(self.link, conversation, self._on_change)
@@ -120,7 +125,7 @@ class Desk:
 
     def begin(self, agent: AgentId) -> None:
         """Where one with this agent was begun and left, with its draft."""
-        self._seat.turn_to(self.host)
+        self._come_forward()
         if agent not in self._blanks or self._blanks[agent].became:
             self._blanks[agent] = Blank(agent)
         self.close()
@@ -192,6 +197,12 @@ class Desk:
                 target.became = (await self.change(start)).id
                 if self.blank is target:
                     self.open(target.became)
+                    assert self.opened
+                    self.opened.unread_after = None  # The operator has seen it begin.
+
+    def _come_forward(self) -> None:
+        self.link.require_wanted()
+        self._seat.turn_to(self.host)
 
     def _receive(self, frame: frames.Push) -> None:
         match frame:

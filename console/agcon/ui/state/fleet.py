@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agcon.home import Home
+from agcon.model.errors import HostUnreachableError
 from agcon.model.hosts import LOCAL, Remote
 from agcon.model.inbox import Item
 from agcon.model.summary import Summary
 from agcon.ui.state.desk import Desk
 from agcon.ui.state.marks import Marks
+from agcon.ui.state.opened import Opened
 from agcon.ui.state.preferences import Preferences
 from agcon.ui.state.seat import Seat
 
@@ -37,13 +39,15 @@ class Fleet:
         self.preferences = preferences
         marks = Marks(home.data_dir / "read.json")
         self.seat = Seat(home, preferences.keymap, marks, read_only, on_change, self.turn_to)
-        self.desk = self._first = Desk(
+        self.desk = self.first = Desk(
             self.seat, only if isinstance(only, Remote) else None, workspace
         )
         """The one in front, whose conversation the panes show."""
         self.desks = {self.desk.host: self.desk}
         self.stirred_at = time.time()
         self._shows_all = only is None
+        self._is_reading = True
+        self._left: Opened | None = None
         self._enlisted = asyncio.Event()
         self._editions: list[tuple[Desk, int]] = []
         self._roots: list[Summary] = []
@@ -67,26 +71,37 @@ class Fleet:
         """On the hosts that can say."""
         return sum(root.state == "running" and self.is_live(root.host) for root in self.roots)
 
+    def desk_of(self, host: str) -> Desk:
+        if host not in self.desks:
+            raise HostUnreachableError(f"{host} is no longer in the settings.")
+        return self.desks[host]
+
     def is_live(self, host: str) -> bool:
         return host in self.desks and self.desks[host].link.is_live
 
     def is_unread(self, summary: Summary) -> bool:
         read_to = self.seat.marks.read_to(summary.host, summary.id)
-        return read_to is not None and summary.cursor > read_to and summary is not self.desk.summary
+        is_in_view = self._is_reading and summary is self.desk.summary
+        return read_to is not None and summary.cursor > read_to and not is_in_view
 
     def list_more(self) -> None:
         for desk in self.desks.values():
             desk.listing.lengthen()
 
+    def how_to_begin(self) -> str:
+        """For an empty list."""
+        key = "" if self.seat.read_only else self.seat.keymap.shown("new")
+        return f" {key} begins one." * bool(key)
+
     def turn_to(self, host: str) -> None:
-        if (desk := self.desks.get(host, self.desk)) is not self.desk:
+        if (desk := self.desks[host]) is not self.desk:
             self.desk.close()
             self.desk = desk
 
     def enlist(self) -> None:
         """Follow the settings: a host that was added is dialled, and one removed is let go."""
         wanted = {one.name: one for one in self.preferences.hosts} if self._shows_all else {}
-        desks = {self._first.host: self._first}
+        desks = {self.first.host: self.first}
         for name, remote in wanted.items():
             known = self.desks.get(name)
             if known and known.link.remote and _is_reached_alike(known.link.remote, remote):
@@ -97,11 +112,21 @@ class Fleet:
                 desks[name] = Desk(self.seat, remote, None)
         if self.desk not in desks.values():
             self.turn_to(LOCAL)
+        for desk in self.desks.values():
+            if desk not in desks.values():
+                desk.link.let_go()
         self.desks = desks
         self._enlisted.set()
 
-    def stir(self, *, is_reading: bool) -> None:
-        """The operator has pressed a key. `is_reading` says that the transcript is in view."""
+    def look(self, *, is_reading: bool) -> None:
+        """`is_reading` says that the open conversation is in view. Otherwise it goes on unread."""
+        if is_reading != self._is_reading:
+            if is_reading and self.desk.opened is self._left:
+                self.desk.find_unread()
+            self._is_reading, self._left = is_reading, None if is_reading else self.desk.opened
+
+    def stir(self) -> None:
+        """The operator has pressed a key."""
         now = time.time()
         was_away, self.stirred_at = now - self.stirred_at > AWAY_SECONDS, now
         for desk in self.desks.values():
@@ -109,7 +134,7 @@ class Fleet:
                 desk.absence.end()
                 desk.find_unread()
             desk.absence.put_off(desk.board.cursor)
-        if is_reading:
+        if self._is_reading:
             self.desk.mark_read()
 
     async def keep(self) -> None:
@@ -121,7 +146,7 @@ class Fleet:
                 for desk in kept.keys() - self.desks.values():
                     kept.pop(desk).cancel()
                 for desk in (desk for desk in self.desks.values() if desk not in kept):
-                    kept[desk] = tasks.create_task(desk.keep(is_vital=desk is self._first))
+                    kept[desk] = tasks.create_task(desk.keep(is_vital=desk is self.first))
 
     def _merge(self) -> None:
         editions = [(desk, desk.board.edition) for desk in self.desks.values()]

@@ -50,6 +50,7 @@ class Link:
         self.stale_since = time.time()
         self.stopped = False
         """The host was stopped on purpose, so only something that the operator does starts it."""
+        self._is_let_go = False
         self._seat, self._on_push, self._catch_up = seat, on_push, catch_up
         self._client: Client | None = None
         self._connected, self._needed = asyncio.Event(), asyncio.Event()
@@ -83,6 +84,15 @@ class Link:
             self.stopped = False
             self._needed.set()
 
+    def let_go(self) -> None:
+        """For good. A tile or a dialog may still be about this host."""
+        self._went_down(HostUnreachableError(f"The settings of {self.host} have changed."))
+        self._is_let_go = True
+
+    def require_wanted(self) -> None:
+        if self._is_let_go:
+            raise HostUnreachableError(self.problem or "")
+
     async def wake(self) -> None:
         """The operator acts, so the host is wanted at once."""
         await self._live_client(time.monotonic() + PATIENCE_SECONDS)
@@ -107,6 +117,7 @@ class Link:
                 await asyncio.sleep(RETRY_SECONDS[0])
 
     async def _live_client(self, deadline: float) -> Client:
+        self.require_wanted()
         self.retry()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(deadline - time.monotonic()):

@@ -47,7 +47,7 @@ class Scroll(Scroller):
         """The rows in view, so that one which only moves keeps all that is cached on it."""
         self._arriving = True
         """Whether the view may still go to what is unread: nothing else has placed it."""
-        self._unread_placed = False
+        self._line_after: int | None = None
         self._journey: Worker[None] | None = None
         """Moves the view once the host has answered. Meanwhile it alone says what is fetched."""
 
@@ -178,7 +178,7 @@ class Scroll(Scroller):
         """Another conversation, or none, takes the place of this one."""
         self._stay()
         self._blocks = self._cursor = self._wanted = self.viewport.top = None
-        self._arriving, self._unread_placed, self.in_view = True, False, []
+        self._arriving, self._line_after, self.in_view = True, None, []
 
     def _travel(self, journey: Callable[[], Coroutine[Any, Any, None]]) -> None:
         async def told() -> None:
@@ -199,9 +199,10 @@ class Scroll(Scroller):
         self._journey = None
 
     def _arrive(self, blocks: TranscriptBlocks, unread_after: int | None) -> None:
-        """The line is placed once, so what arrives under the operator's eyes gets none."""
+        """Once for each absence, so what arrives under the operator's eyes gets no line."""
         reading, entries = blocks.reading, blocks.entries
-        if self._unread_placed or not reading.is_settled:
+        is_placed = self._line_after is not None and unread_after in (None, self._line_after)
+        if is_placed or not reading.is_settled:
             return
         if unread_after is None:
             self._arriving = self._arriving and self.viewport.top is None
@@ -214,7 +215,7 @@ class Scroll(Scroller):
         first = next(new, None)
         if (first is None and reading.more_after) or not self.size.height:
             return
-        self._unread_placed, blocks.first_unread = True, first.position if first else None
+        self._line_after, blocks.first_unread = unread_after, first.position if first else None
         if first and self._arriving:
             self.viewport.top = Place(first.position)
             self.viewport.scroll(0, self.size.height)  # It follows the end if all that is new fits.

@@ -21,7 +21,7 @@ from agcon.ui.widgets.keys import bind
 
 
 async def _rename(situation: Situation, roots: Sequence[Summary]) -> None:
-    await keeping.rename(situation.on(situation.fleet.desks[roots[0].host]), roots[0])
+    await keeping.rename(situation.on(situation.fleet.desk_of(roots[0].host)), roots[0])
 
 
 _ON_SEVERAL: dict[str, Callable[[Situation, Sequence[Summary]], Awaitable[None]]] = {
@@ -63,8 +63,9 @@ class WatchScreen(Framed):
         facts += [f"{len(table.marked)} marked"] * bool(table.marked)
         caption(self._frame, title=" · ".join(["Watch", *facts]))
 
-    def is_worth_showing(self, binding: Binding) -> bool:
-        return not (self.fleet.seat.read_only and binding.action.startswith("several"))
+    def offers(self, binding: Binding) -> bool:
+        is_barred = self.fleet.seat.read_only and binding.action.startswith("several")
+        return not is_barred and super().offers(binding)
 
     def on_mount(self) -> None:
         self.set_focus(self.table)
@@ -88,6 +89,7 @@ class WatchScreen(Framed):
     async def action_tile(self) -> None:
         """The marked ones, or else those from the cursor on."""
         table = self.table
+        table.show_roots()
         if roots := (table.marked or table.rows[table.cursor or 0 :])[:MOST_TILES]:
             if len(table.marked) > MOST_TILES:
                 self.notify(f"These are the first {MOST_TILES} of {len(table.marked)}.")

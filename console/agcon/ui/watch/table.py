@@ -55,10 +55,7 @@ class Table(RowList[Summary]):
         roots = (root for root in self._fleet.roots if self.with_archived or not root.archived)
         meant = (root for root in roots if key_of(root) == pinned or is_meant(root, self.needle))
         hold = not afresh and time.monotonic() < self._held_until
-        new = self._fleet.seat.keymap.shown("new")
-        self.empty = (
-            "" if self.needle else "No conversation yet." + f" {new} begins one." * bool(new)
-        )
+        self.empty = "" if self.needle else f"No conversation yet.{self._fleet.how_to_begin()}"
         self.show(arrange(meant, self.sort, before, cursor, hold=hold))
 
     def key_of(self, row: Summary) -> Hashable:

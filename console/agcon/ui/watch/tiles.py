@@ -43,8 +43,7 @@ class Tile(Vertical):
         caption(self, title=f"{self._label}{summary.title if summary else 'deleted'}")
         if self._reading:
             self.transcript.show(self._reading, summary)
-        if summary:
-            self._status.show(self._standing(summary))
+        self._status.show(self._standing(summary) if summary else line(("deleted", "warning")))
 
     def _standing(self, summary: Summary) -> Line:
         if not self.desk.link.is_live:
@@ -101,9 +100,15 @@ class TileScreen(Framed):
 
     def action_open(self) -> None:
         tile = next((one for one in self.tiles if one.transcript is self.focused), None)
-        if tile and tile.desk.board.get(tile.conversation):
+        if (
+            tile
+            and tile.desk in self.fleet.desks.values()
+            and tile.desk.board.get(tile.conversation)
+        ):
             tile.desk.open(tile.conversation)
             self.arrive()
+        else:
+            self.notify("That conversation is gone.")
 
     def action_back(self) -> None:
         if self.performer.is_slow:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from textual import events
 from textual.geometry import Offset
 from textual.message import Message
+from textual.strip import Strip
 from textual.widgets import Input, TextArea
 
 from agcon.model.text import inert, well_formed
@@ -33,6 +34,10 @@ class Editor(TextArea):
         if self.cursor_location[0] >= self.document.line_count:
             return Offset()
         return super().scroll_cursor_visible(center, animate)
+
+    def render_line(self, y: int) -> Strip:
+        """Textual fails on a placeholder with no room, as in the first frame after a resize."""
+        return super().render_line(y) if self.content_size.width else Strip.blank(0)
 
     async def on_key(self, event: events.Key) -> None:
         if event.key == "enter":
