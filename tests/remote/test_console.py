@@ -67,9 +67,14 @@ async def test_a_cut_link_is_stale_slows_nothing_and_catches_up_exactly(agcon, m
         await operator.pilot.resize_terminal(*WIDE)
         operator.press("escape")
         assert "4 5 6" not in operator.screen
+        far.model.script(Reply("Nobody saw."))
+        far("run", "meanwhile")
+        told, operator.app.fleet.seat.take_notices = operator.app.fleet.seat.notices, list
+        told.clear()
 
         relay.restore()
         await operator.sees("[prod ●]", "1 2 3 4 5 6")
+        assert [(one.kind, one.title) for one in told] == [("finish", "meanwhile")]
         restored.set()
         await operator.sees("1 2 3 4 5 6 7 8 9 ", "✓ completed")
         assert operator.text_of(operator.deck.talk.transcript).count("4 5 6") == 1

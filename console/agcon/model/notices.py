@@ -79,15 +79,15 @@ class Noticer:
         self._seen: dict[ConversationId, _Standing] = {}
         self._day_warned: Decimal | None = None
 
-    def see(self, summary: Summary) -> list[Notice]:
-        """Of a conversation that is new to it, only the open items are news."""
+    def see(self, summary: Summary, *, began_unseen: bool = False) -> list[Notice]:
+        """Of one that is new to it, only open items are news, unless it began during an outage."""
         before = self._seen.pop(summary.id, None)
         self._seen[summary.id] = now = _standing(summary)
         if len(self._seen) > MOST_REMEMBERED:
             del self._seen[next(iter(self._seen))]
         fresh = [item for item in summary.inbox if not before or item.id not in before.items]
         notices = [self._of_item(summary, item) for item in fresh]
-        if before and now.ending != before.ending and not summary.inbox:
+        if (now.ending != before.ending if before else began_unseen) and not summary.inbox:
             if summary.state == "completed":
                 notices.append(self._about(summary, "finish", summary.answer or "It is done."))
             elif summary.state == "failed":

@@ -1,5 +1,6 @@
 """Keeping a board true to its host."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from agcon.model.base import ConversationId
@@ -23,6 +24,8 @@ class Listing:
         self._link, self._seat, self._on_update = link, seat, on_update
         self._recent, self._archived = FIRST_CONVERSATIONS, False
         self._has_listed = False
+        self._missed_from = math.inf
+        """While it catches up: by the host's clock, when the newest that it knew began."""
 
     def lengthen(self) -> None:
         if len(self.board.roots) >= self._recent:
@@ -34,7 +37,11 @@ class Listing:
         self.more.hurry()
 
     def put(self, summaries: Sequence[Summary], *, news: bool = True) -> None:
-        notices = [one for root in self.board.put(summaries) for one in self.noticer.see(root)]
+        notices = [
+            notice
+            for root in self.board.put(summaries)
+            for notice in self.noticer.see(root, began_unseen=root.created_at > self._missed_from)
+        ]
         if news and self._has_listed:
             self._seat.notices += notices
         self._on_update()
@@ -56,8 +63,10 @@ class Listing:
         """What is no longer listed was deleted, or may have changed unseen."""
         board = self.board
         before = {root.id: root for root in board.roots}
+        self._missed_from = board.roots[0].created_at if board.roots else 0
         await self._link.call(c.Watch())
         listed = await self._list()
+        self._missed_from = math.inf
         gone = [key for key, root in before.items() if key not in listed and board.get(key) is root]
         kept = [key for key in gone if any(one.id == shown for one in before[key].family())]
         board.remove(key for key in gone if key not in kept)
