@@ -15,6 +15,7 @@ from agcon.host.roster import Roster
 from agcon.host.workspace.copies import Copy
 from agcon.model.agents import root_of
 from agcon.model.base import AgentId, ConversationId
+from agcon.model.deadlines import within
 from agcon.model.errors import AgconError
 from agcon.model.text import duration
 from agcon.runtimes.secrets import known
@@ -70,7 +71,7 @@ class Mirror:
     async def _work(self) -> None:
         while self._next:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._hurry.wait(), max(FRESH_SECONDS - self.age, 0))
+                await within(self._hurry.wait(), max(FRESH_SECONDS - self.age, 0))
             self._hurry.clear()
             (live, done), self._next, before = self._next, None, self.problem
             self._began_at = time.monotonic()

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from agcon import __version__
 from agcon.model.base import JsonObject, new_entry_id
+from agcon.model.deadlines import within
 from agcon.model.errors import AgconError, SettingsError, suggest
 from agcon.model.values import Process
 from agcon.runtimes import processes
@@ -94,7 +95,7 @@ class Connection:
         if not self.launch.tools:
             return
         try:
-            await asyncio.wait_for(self.endpoint.listed.wait(), TOOLS_SECONDS)
+            await within(self.endpoint.listed.wait(), TOOLS_SECONDS)
         except TimeoutError:
             raise AgconError(
                 f"{self.launch.name} has not asked for its tools in {TOOLS_SECONDS} s, so it would "
