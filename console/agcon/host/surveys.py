@@ -29,6 +29,7 @@ async def before(command: c.Change, roster: Roster, live: Live) -> None:
 async def require(roster: Roster, agent: AgentId | None, environment: Environment) -> None:
     binding = roster.bind(agent and root_of(agent), environment)
     if problem := await _problem(roster, binding, PATIENCE_SECONDS):
+        binding.settings.require_as_written(binding.agent.id)  # The edit may have been its cure.
         raise SettingsError(problem)
 
 
