@@ -79,7 +79,8 @@ async def test_saved_keys_apply_at_once_show_in_hints_and_never_fire_while_typin
     async with console(agcon) as operator:
         await operator.sees("y allow")
         agcon.configure('[keys]\nanswer.yes = "Y"\nnew = "q"\nfork = "x"', a={})
-        await operator.sees("Y allow", "q new", "keys.fork: x is also the key of stop.")
+        await operator.sees("Y allow", "q new")
+        await operator.reads("keys.fork: x is also the key of stop.", operator.app.main._top)
 
         operator.press("y", "i", "q", "Y")
         await operator.until(lambda: operator.deck.talk.composer.text == "qY")

@@ -103,7 +103,7 @@ async def test_ones_own_theme_is_worn_again_on_each_save_and_a_broken_one_is_not
         save('[colours]\nbackground = "#000022"')
         await operator.until(lambda: background() == "#000022")
         save('[colours]\nbackground = "navy blue"')
-        await operator.sees("'navy blue'")
+        await operator.reads("'navy blue'", operator.app.main._top)
         assert background() == "#000022"
 
 

@@ -97,7 +97,8 @@ async def test_hosts_come_and_go_with_the_settings_and_say_why_they_are_down(agc
         only(agcon, prod=far.table())
         await operator.sees("prod ●")
         agcon.home.settings.write_text("[hosts.prod")
-        await operator.sees("not valid TOML", "prod ●")
+        await operator.reads("not valid TOML", operator.app.main._top)
+        await operator.sees("prod ●")
         only(agcon)
         await operator.no_longer_sees("prod ●")
 

@@ -71,6 +71,10 @@ class Operator:
 
         await self.until(shown)
 
+    async def reads(self, text, within):
+        """Wherever it wraps, as it may after a temporary path of any length."""
+        await self.until(lambda: "".join(text.split()) in "".join(self.text_of(within).split()))
+
     async def no_longer_sees(self, text):
         await self.until(lambda: text not in self.screen)
 

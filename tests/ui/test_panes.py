@@ -96,7 +96,7 @@ async def test_a_copy_is_saved_but_never_over_a_file(agcon, worked, tmp_path):
         await operator.act("2", "s")
         await operator.sees("Save a copy of app.toml", "~/app.toml")
         operator.press("enter")
-        await operator.sees("exists already")
+        await operator.reads("exists already", operator.app.screen._problem)
         operator.send(".copy")
         await operator.is_told("Saved")
     assert (taken.read_text(), taken.with_suffix(".toml.copy").read_text()) == (

@@ -93,7 +93,7 @@ async def test_files_complete_before_the_conversation_exists_and_after(agcon, mo
     (agcon.workspace / "app.toml").write_text("")
     model.script(Reply("Read."))
     async with console(agcon, agent="a") as operator:
-        await operator.sees("Message a", "Workspace: /")
+        await operator.sees("Message a", "Workspace:")
         operator.press(*"read @rbrest", "tab")
         await holds(operator, 'read @"run books/restart.md" ')
         operator.press("enter")
