@@ -65,7 +65,7 @@ def test_work_outlives_the_terminal_and_the_host_and_is_handed_off(agcon, model)
 def console_of(agcon):
     def is_it(process):
         ours = process.info["environ"] or {}
-        started = process.info["cmdline"][1:4] == ["-m", "agcon", "--agent"]
+        started = (process.info["cmdline"] or [])[1:4] == ["-m", "agcon", "--agent"]
         return started and ours.get("AGCON_HOME") == str(agcon.home.data_dir)
 
     return next(filter(is_it, psutil.process_iter(["environ", "cmdline"])))

@@ -1,11 +1,14 @@
 """A real `codex app-server` on loopback, as somebody else would run it."""
 
+import contextlib
 import os
 import secrets
 import socket
 import subprocess
+import weakref
 
 from tests.runtimes.codex import scripting
+from tests.support import ports
 from tests.support.waiting import until
 
 TOKEN_VARIABLE = "CODEX_SERVER_TOKEN"
@@ -17,8 +20,9 @@ class Server:
         self._folder = folder
         self._environment = scripting.home(folder, model, name=name) | {"PATH": os.environ["PATH"]}
         (folder / "token").write_text(self.token)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._path, self._address = path, path or free.getsockname()
+        self._port = ports.reserved()
+        weakref.finalize(self, self._port.close)
+        self._path, self._address = path, path or self._port.getsockname()
         self.url = f"unix://{path}" if path else f"ws://127.0.0.1:{self._address[1]}"
         self.start()
 
@@ -51,4 +55,13 @@ class Server:
     def _listens(self):
         assert self.process.poll() is None, "The server did not start."
         with socket.socket(socket.AF_UNIX if self._path else socket.AF_INET) as probe:
-            return probe.connect_ex(self._address) == 0
+            if probe.connect_ex(self._address):
+                return False
+            return bool(self._path) or _is_ready(probe)
+
+
+def _is_ready(probe):
+    with contextlib.suppress(ConnectionError):
+        probe.sendall(b"GET /readyz HTTP/1.0\r\n\r\n")
+        return b" 200 " in probe.recv(100)
+    return False
