@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from agcon.model import events as ev
 from agcon.model.base import new_conversation_id
 from agcon.model.errors import StoreError
-from agcon.model.values import ToolResult
-from agcon.store import ledger, log, schema, snapshots
+from agcon.model.values import FileDiff, ToolResult
+from agcon.store import excerpts, ledger, log, schema, snapshots, tails
 from agcon.store.database import Database
 from agcon.store.spill import spilled
 from tests.model.stories import Story, quickly, stories
@@ -45,6 +45,40 @@ def test_pages_in_either_direction_add_up_to_the_whole_timeline(db, story, limit
         backward, before = page + backward, page[0].position
 
     assert forward == backward == story.entries
+
+
+def test_landmarks_are_turns_prompts_children_and_edits_whatever_an_output_says(db):
+    story, diff = Story(), FileDiff(path="a.py", patch="", added=1, removed=0)
+    story.say("Go.")
+    story.reply("Running.", calls=[("cat log", '{"child":"c2","diffs":[{"path":"a.py"}]}')])
+    story.add(ev.ToolStarted(id="delegation", child="c2"))
+    story.add(ev.ToolEnded(id="edit", result=ToolResult(outcome="ok", diffs=(diff,))))
+    log.append(db, log.Batch(story.records))
+
+    assert log.landmarks(db, "c", 0, 10) == [*story.records[1:3], *story.records[-2:]]
+    assert log.landmarks(db, "c", 2, 2) == [story.records[2], story.records[-2]]
+
+
+def test_folds_that_have_no_use_for_an_answer_get_the_rest_of_its_record(db):
+    story = Story()
+    ending = ev.ExecutionEnded(id=story.state.turn.id, state="failed", error='é "\0" 😀')
+    story.add(ending.model_copy(update={"answer": "Half done."}))
+    log.append(db, log.Batch(story.records))
+    rest = story.records[-1].model_copy(update={"event": ending})
+
+    assert log.landmarks(db, "c", 2, 10) == list(excerpts.at(db, [3])) == [rest]
+    assert log.records(db, "c") == story.records
+
+
+def test_a_log_without_the_index_of_landmarks_gains_it(db, path):
+    story = Story()
+    story.add(ev.ExecutionStarted())
+    story.say("Again.")
+    log.append(db, log.Batch(story.records))
+    db.execute("DROP INDEX landmarks")
+
+    with contextlib.closing(schema.connect(path)) as reopened:
+        assert tails.last_turns(reopened, "c", 1) == tails.Tail(seq=3, at=3, turns_before=1)
 
 
 def test_a_batch_is_written_whole_or_not_at_all(db):

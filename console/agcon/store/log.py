@@ -12,7 +12,7 @@ from agcon.model.events import Event, Imported, MessageWithdrawn, Opening, Recor
 from agcon.model.timeline import Timeline
 from agcon.store import ledger
 from agcon.store.inserts import insert_all
-from agcon.store.schema import record_from
+from agcon.store.schema import LANDMARK, WITHOUT_ANSWER, record_from
 from agcon.store.snapshots import Snapshot, save
 
 END = 2**63 - 1
@@ -89,6 +89,15 @@ def records_of_kinds(
         f" AND type IN ({', '.join('?' * len(kinds))}) ORDER BY seq LIMIT ?"
     )
     return _parsed(db.execute(query, [conversation, after, *kinds, limit]))
+
+
+def landmarks(db: Connection, conversation: ConversationId, after: int, limit: int) -> list[Record]:
+    """It reads none of the records between them, and leaves out each turn's answer."""
+    query = (
+        f"SELECT {WITHOUT_ANSWER} FROM events INDEXED BY landmarks"
+        f" WHERE conversation = ? AND seq > ? AND {LANDMARK} ORDER BY seq LIMIT ?"
+    )
+    return _parsed(db.execute(query, [conversation, after, limit]))
 
 
 def entries(db: Connection, conversation: ConversationId) -> list[Entry]:

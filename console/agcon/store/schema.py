@@ -15,6 +15,24 @@ FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"agcn")
 LOCK_WAIT_SECONDS = 30
 
+LANDMARK = """CASE type
+    WHEN 'tool_started' THEN instr(record, '"child":"')
+    WHEN 'tool_ended' THEN instr(record, '"diffs":[{')
+    ELSE type = 'execution_started' OR type = 'execution_resumed' OR type = 'execution_ended'
+        OR type = 'message_queued' OR type = 'message_delivered'
+END"""
+"""The few records that outline a conversation: its turns, prompts, children and edits.
+
+Quotes in a JSON string are escaped, so no output can match. SQLite uses the index only for a
+query that has this very condition, so a change to it needs a new name for the index.
+"""
+WITHOUT_ANSWER = """CASE type
+    WHEN 'execution_ended' THEN json_remove(record, '$.event.answer') ELSE record
+END"""
+"""A record for a fold that has no use for the answer, which may be many megabytes."""
+
+_LANDMARKS = f"CREATE INDEX IF NOT EXISTS landmarks ON events (conversation, seq) WHERE {LANDMARK}"
+
 _TABLES = f"""
 BEGIN;
 CREATE TABLE events (
@@ -29,6 +47,7 @@ CREATE TABLE events (
 CREATE INDEX events_in_order ON events (conversation, seq);
 CREATE INDEX events_by_entry ON events (entry, conversation) WHERE entry IS NOT NULL;
 CREATE INDEX openings ON events (conversation, seq, entry) WHERE opens;
+{_LANDMARKS};
 
 CREATE TABLE requests (id TEXT PRIMARY KEY, digest TEXT NOT NULL, conversation TEXT NOT NULL);
 
@@ -60,6 +79,7 @@ def connect(path: Path) -> sqlite3.Connection:
         connection.execute("PRAGMA secure_delete = ON")
         if not pragma(connection, "user_version"):
             connection.executescript(_TABLES)
+        connection.execute(_LANDMARKS)  # Not every log of this format was created with it.
     except BaseException:
         connection.close()
         raise

@@ -4,6 +4,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from agcon.model.base import ConversationId
+from agcon.store.schema import LANDMARK
 
 
 class Tail(NamedTuple):
@@ -15,7 +16,10 @@ class Tail(NamedTuple):
 
 def last_turns(db: Connection, conversation: ConversationId, records: int) -> Tail | None:
     """The fewest whole turns that hold so many records. None if that takes them all."""
-    starts = "FROM events WHERE conversation = :of AND type = 'execution_started'"
+    starts = f"""
+        FROM events INDEXED BY landmarks
+        WHERE conversation = :of AND {LANDMARK} AND +type = 'execution_started'
+    """
     query = f"""
         SELECT seq, at {starts} AND seq <= (
             SELECT seq FROM events WHERE conversation = :of ORDER BY seq DESC LIMIT 1 OFFSET :skip

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from sqlite3 import Connection
 
 from agcon.host.journal import Journal
 from agcon.host.workspace.recorder import TICK_SECONDS
@@ -87,6 +88,9 @@ class Activity:
         self.lock = asyncio.Lock()
         self._queued = ""
 
+    def unread(self, db: Connection, conversation: ConversationId) -> list[ev.Record]:
+        return log.records_of_kinds(db, conversation, _KINDS, self.cursor, PAGE_RECORDS)
+
     def apply(self, record: ev.Record) -> None:
         self.cursor = record.seq
         match event := record.event:
@@ -110,22 +114,37 @@ class Activity:
                 _update(self.calls[event.id], record)
 
 
+class Outline(Activity):
+    """Every turn, but of calls only their children and the files that they reported.
+
+    That is enough to list files and changes, and costs no more for a long conversation's calls.
+    """
+
+    def unread(self, db: Connection, conversation: ConversationId) -> list[ev.Record]:
+        return log.landmarks(db, conversation, self.cursor, PAGE_RECORDS)
+
+    def apply(self, record: ev.Record) -> None:
+        if isinstance(event := record.event, ev.ToolStarted | ev.ToolEnded):
+            call = Call(event.id, record.conversation, len(self.turns), record.at)
+            self.calls.setdefault(event.id, call)
+        super().apply(record)
+
+
 class Activities:
     """Each is read once, and from then on only what is new."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: type[Activity]) -> None:
+        self._kind = kind
         self._known: dict[ConversationId, Activity] = {}
 
     async def of(self, journal: Journal, conversation: ConversationId) -> Activity:
-        activity = self._known[conversation] = self._known.pop(conversation, Activity())
+        activity = self._known[conversation] = self._known.pop(conversation, self._kind())
         if len(self._known) > CONVERSATIONS_KEPT:
             del self._known[next(iter(self._known))]
         await journal.flushed()
         async with activity.lock:
             while True:
-                records = await journal.reader.run(
-                    log.records_of_kinds, conversation, _KINDS, activity.cursor, PAGE_RECORDS
-                )
+                records = await journal.reader.run(activity.unread, conversation)
                 for record in records:
                     activity.apply(record)
                 if len(records) < PAGE_RECORDS:

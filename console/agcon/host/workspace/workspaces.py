@@ -12,7 +12,7 @@ from agcon.home import Home
 from agcon.host.journal import Live
 from agcon.host.roster import Roster
 from agcon.host.workspace import answers, listings, paths, restoring
-from agcon.host.workspace.activity import Activities
+from agcon.host.workspace.activity import Activities, Activity, Outline
 from agcon.host.workspace.index import Index
 from agcon.host.workspace.indexes import Follower, Indexes
 from agcon.host.workspace.patches import Patches
@@ -35,6 +35,8 @@ FETCH_SECONDS = 10
 """What a run or a command waits for served files. The rest of them come later."""
 SERVED = "These files are on the agent's server, where agcon only reads them."
 
+_NEEDING_NO_AUTHORS = (f.ListDirectory, f.ListChanges, f.ShowDiff, f.FindFiles, f.ListTurns)
+
 
 @dataclass(eq=False)
 class _Following:
@@ -48,7 +50,8 @@ class Workspaces:
         self._home = home
         self._served = Served(home, roster or Roster(home), self._tell)
         self._following: dict[ConversationId, set[_Following]] = {}
-        self._indexes, self._activities, self._patches = Indexes(home), Activities(), Patches()
+        self._indexes, self._patches = Indexes(home), Patches()
+        self._activities, self._outlines = Activities(Activity), Activities(Outline)
 
     @property
     def indexes(self) -> Indexes:
@@ -167,7 +170,8 @@ class Workspaces:
                 await index.scan().wait()
             elif not (isinstance(query, f.Paged) and query.offset and index.is_recorded):
                 await index.freshen()
-            scope = await self._scope(live, index, getattr(query, "turn", None))
+            source = self._outlines if isinstance(query, _NEEDING_NO_AUTHORS) else self._activities
+            scope = await self._scope(live, index, getattr(query, "turn", None), source)
             return await asyncio.to_thread(answers.report, scope, self._patches, query)
 
     async def restore(self, live: Live, command: f.RestoreFile) -> None:
@@ -181,7 +185,7 @@ class Workspaces:
         with self._indexes.using(path) as index:
             index.keep_present()
             await index.scan().wait()
-            scope = await self._scope(live, index, command.turn)
+            scope = await self._scope(live, index, command.turn, self._activities)
             plan = await asyncio.to_thread(restoring.plan, scope, command.path)
             name = paths.shown(plan.step.path)
             if plan.action == "nothing":
@@ -248,8 +252,8 @@ class Workspaces:
         private = self._home.private_workspace(state.id)
         return private.resolve() if private.is_dir() else None
 
-    async def _scope(self, live: Live, index: Index, turn: int | None) -> Scope:
-        calls = await self._activities.calls(live.journal, live.id)
-        activity = await self._activities.of(live.journal, live.id)
+    async def _scope(self, live: Live, index: Index, turn: int | None, source: Activities) -> Scope:
+        calls = await source.calls(live.journal, live.id)
+        activity = await source.of(live.journal, live.id)
         await self._indexes.noted()
         return Scope(index, list(activity.turns), calls, turn)
