@@ -1,6 +1,7 @@
 """Doing, while the operator types, what a host's first turn would otherwise wait for."""
 
 import asyncio
+import contextlib
 import importlib
 
 from pydantic import BaseModel
@@ -27,4 +28,11 @@ async def warm() -> None:
     for model in _MODELS:
         model.model_rebuild()
         await asyncio.sleep(0)
-    await asyncio.to_thread(importlib.import_module, "watchfiles")
+    await asyncio.to_thread(_import_watching)
+
+
+def _import_watching() -> None:
+    importlib.import_module("watchfiles")
+    # Its first watch would import this on the event loop. The name is private, so it may go.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("anyio._backends._asyncio")
