@@ -1,5 +1,7 @@
 """One conversation as a row of a table that fits any width."""
 
+import re
+
 from agcon.model.summary import Summary
 from agcon.model.text import dollars, duration, one_line
 from agcon.ui.actions.choices import KIND_NAMES
@@ -12,6 +14,7 @@ MOST_HOST_CELLS = 12
 ROOMY_CELLS = 100
 LONG_SILENCE_SECONDS = 60
 
+_MARKDOWN = re.compile(r"(?<!\S)#{1,6} |\*\*|`")
 _FIGURES = "{:>6}{:>7}{:>9}"
 
 
@@ -21,7 +24,7 @@ class Columns:
         self._agent = AGENT_CELLS if width >= ROOMY_CELLS else 0
         self._state = STATE_CELLS if width >= ROOMY_CELLS else 2
         free = width - 2 - self._state - self._host - self._agent - len(_FIGURES.format("", "", ""))
-        self._title = max(min(free * 2 // 5, 48), 8)
+        self._title = max(min(free * 2 // 5, 48), min(free // 2, 26), 8)
 
     def heading(self) -> Line:
         names = ("State" * bool(self._agent), "Host", "Conversation", "Agent", "Now")
@@ -82,4 +85,4 @@ def doing(root: Summary) -> Span:
         return whose + (deepest.activity or "running"), ""
     if root.error:
         return one_line(root.error), "error"
-    return one_line(root.answer or root.state), "muted"
+    return _MARKDOWN.sub("", one_line(root.answer or root.state)), "muted"
