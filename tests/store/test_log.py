@@ -9,7 +9,7 @@ from agcon.model import events as ev
 from agcon.model.base import new_conversation_id
 from agcon.model.errors import StoreError
 from agcon.model.values import FileDiff, ToolResult
-from agcon.store import excerpts, ledger, log, schema, snapshots, tails
+from agcon.store import ledger, log, schema, snapshots, tails
 from agcon.store.database import Database
 from agcon.store.spill import spilled
 from tests.model.stories import Story, quickly, stories
@@ -57,17 +57,6 @@ def test_landmarks_are_turns_prompts_children_and_edits_whatever_an_output_says(
 
     assert log.landmarks(db, "c", 0, 10) == [*story.records[1:3], *story.records[-2:]]
     assert log.landmarks(db, "c", 2, 2) == [story.records[2], story.records[-2]]
-
-
-def test_folds_that_have_no_use_for_an_answer_get_the_rest_of_its_record(db):
-    story = Story()
-    ending = ev.ExecutionEnded(id=story.state.turn.id, state="failed", error='é "\0" 😀')
-    story.add(ending.model_copy(update={"answer": "Half done."}))
-    log.append(db, log.Batch(story.records))
-    rest = story.records[-1].model_copy(update={"event": ending})
-
-    assert log.landmarks(db, "c", 2, 10) == list(excerpts.at(db, [3])) == [rest]
-    assert log.records(db, "c") == story.records
 
 
 def test_a_log_without_the_index_of_landmarks_gains_it(db, path):

@@ -8,7 +8,6 @@ from agcon.model.base import ConversationId, EntryId
 from agcon.model.entries import Entry
 from agcon.model.events import Record
 from agcon.model.timeline import Timeline
-from agcon.store.schema import WITHOUT_ANSWER
 
 _LISTED = "(SELECT value FROM json_each(?))"
 
@@ -22,8 +21,7 @@ def places(
 
 
 def at(db: Connection, wanted: Sequence[int], without: Sequence[str] = ()) -> Iterator[Record]:
-    """Each turn's answer is left out."""
-    query = f"SELECT {WITHOUT_ANSWER} FROM events WHERE seq IN {_LISTED} AND type NOT IN {_LISTED}"
+    query = f"SELECT record FROM events WHERE seq IN {_LISTED} AND type NOT IN {_LISTED}"
     rows = db.execute(f"{query} ORDER BY seq", [json.dumps(wanted), json.dumps(without)])
     return (Record.model_validate_json(text) for (text,) in rows.fetchall())
 

@@ -12,7 +12,7 @@ from agcon.model.events import Event, Imported, MessageWithdrawn, Opening, Recor
 from agcon.model.timeline import Timeline
 from agcon.store import ledger
 from agcon.store.inserts import insert_all
-from agcon.store.schema import LANDMARK, WITHOUT_ANSWER, record_from
+from agcon.store.schema import LANDMARK, record_from
 from agcon.store.snapshots import Snapshot, save
 
 END = 2**63 - 1
@@ -92,9 +92,9 @@ def records_of_kinds(
 
 
 def landmarks(db: Connection, conversation: ConversationId, after: int, limit: int) -> list[Record]:
-    """It reads none of the records between them, and leaves out each turn's answer."""
+    """It reads none of the records between them."""
     query = (
-        f"SELECT {WITHOUT_ANSWER} FROM events INDEXED BY landmarks"
+        "SELECT record FROM events INDEXED BY landmarks"
         f" WHERE conversation = ? AND seq > ? AND {LANDMARK} ORDER BY seq LIMIT ?"
     )
     return _parsed(db.execute(query, [conversation, after, limit]))

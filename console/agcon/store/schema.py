@@ -26,11 +26,6 @@ END"""
 Quotes in a JSON string are escaped, so no output can match. SQLite uses the index only for a
 query that has this very condition, so a change to it needs a new name for the index.
 """
-WITHOUT_ANSWER = """CASE type
-    WHEN 'execution_ended' THEN json_remove(record, '$.event.answer') ELSE record
-END"""
-"""A record for a fold that has no use for the answer, which may be many megabytes."""
-
 _LANDMARKS = f"CREATE INDEX IF NOT EXISTS landmarks ON events (conversation, seq) WHERE {LANDMARK}"
 
 _TABLES = f"""
