@@ -42,6 +42,8 @@ from agcon.ui.widgets.keys import caught_up
 from agcon.ui.widgets.rows import RowList
 
 FRAME_SECONDS = 1 / 20
+GATHERING_SECONDS = 0.004
+"""After a quiet spell, for changes that come together to be drawn together."""
 OBJECTS_BETWEEN_COLLECTIONS = 20_000
 """A frame makes thousands that die at once, and a key waits for each collection."""
 ATTENTION_SECONDS = 60
@@ -69,6 +71,7 @@ class Console(App[AgconError]):
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self._opening = opening
         self._frame: asyncio.TimerHandle | None = None
+        self._drawn_at = 0.0
         self._last_notice = ("", 0.0)
         self.animation_level = "none"
         self.fleet = Fleet(
@@ -234,11 +237,12 @@ class Console(App[AgconError]):
         """However fast things change, draw no faster than leaves time for keys."""
         if self._frame is None and self.is_running:
             # Textual drops a timer that is already late as it starts.
-            later = asyncio.get_running_loop().call_later
-            self._frame = later(FRAME_SECONDS, self.main.call_next, self._draw)
+            loop, due = asyncio.get_running_loop(), self._drawn_at + FRAME_SECONDS
+            delay = max(due - time.monotonic(), GATHERING_SECONDS)
+            self._frame = loop.call_later(delay, self.main.call_next, self._draw)
 
     def _draw(self) -> None:
-        self._frame = None
+        self._frame, self._drawn_at = None, time.monotonic()
         if self.is_running:  # Otherwise the screens are being taken down.
             self._dress()
             self.fleet.look(is_reading=self.framed is self.main)

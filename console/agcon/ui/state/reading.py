@@ -112,7 +112,9 @@ class Reading:
             self._trim()
 
     async def _load(self, position: int | None) -> None:
-        before, after = await self._page(position, forward=False), Page(entries=(), more=False)
+        before = after = Page(entries=(), more=False)
+        if position != 0:
+            before = await self._page(position, forward=False)
         if position is not None:
             after = await self._page(position - 1, forward=True)
         self.timeline, self._focus = Timeline([*before.entries, *after.entries]), position
