@@ -27,10 +27,12 @@ from agcon.ui.dialogs.dialog import Dialog
 from agcon.ui.dialogs.finder import Finder
 from agcon.ui.dialogs.reader import Reader
 from agcon.ui.framed import Framed
+from agcon.ui.frames import Frames
 from agcon.ui.looks import Looks
 from agcon.ui.opening import Opening as Opening
 from agcon.ui.opening import open_on
 from agcon.ui.palette import Command, palette
+from agcon.ui.panes.composer import Composer
 from agcon.ui.places import DETACH, usual_keymap
 from agcon.ui.screen import MainScreen
 from agcon.ui.searching import search
@@ -41,10 +43,7 @@ from agcon.ui.watch.screen import WatchScreen
 from agcon.ui.widgets.keys import caught_up
 from agcon.ui.widgets.rows import RowList
 
-FRAME_SECONDS = 1 / 20
-GATHERING_SECONDS = 0.004
-"""After a quiet spell, for changes that come together to be drawn together."""
-OBJECTS_BETWEEN_COLLECTIONS = 20_000
+OBJECTS_BETWEEN_COLLECTIONS = 5_000
 """A frame makes thousands that die at once, and a key waits for each collection."""
 ATTENTION_SECONDS = 60
 SAVING_SECONDS = 5
@@ -70,8 +69,7 @@ class Console(App[AgconError]):
         # Otherwise Textual would turn the terminal's own colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self._opening = opening
-        self._frame: asyncio.TimerHandle | None = None
-        self._drawn_at = 0.0
+        self._frames = Frames(lambda: self.main.call_next(self._draw))
         self._last_notice = ("", 0.0)
         self.animation_level = "none"
         self.fleet = Fleet(
@@ -119,6 +117,7 @@ class Console(App[AgconError]):
             self.fleet.look(is_reading=self.framed is self.main)
             self.fleet.stir()
         if typed and isinstance(event, events.Key):
+            self._frames.pressed(is_typing=event.is_printable and isinstance(focused, Composer))
             is_ahead = event.time < self._performer.ended_at
             self.fleet.seat.aim.pressed(event.key, ahead_at=event.time if is_ahead else math.inf)
         match focused, event:
@@ -234,15 +233,10 @@ class Console(App[AgconError]):
             self._alerts.tick(attended=is_here and self.framed is self.main)
 
     def _changed(self) -> None:
-        """However fast things change, draw no faster than leaves time for keys."""
-        if self._frame is None and self.is_running:
-            # Textual drops a timer that is already late as it starts.
-            loop, due = asyncio.get_running_loop(), self._drawn_at + FRAME_SECONDS
-            delay = max(due - time.monotonic(), GATHERING_SECONDS)
-            self._frame = loop.call_later(delay, self.main.call_next, self._draw)
+        if self.is_running:
+            self._frames.ask()
 
     def _draw(self) -> None:
-        self._frame, self._drawn_at = None, time.monotonic()
         if self.is_running:  # Otherwise the screens are being taken down.
             self._dress()
             self.fleet.look(is_reading=self.framed is self.main)
