@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from agcon.host.abridging import LastText
 from agcon.host.today import Today
 from agcon.model.base import ConversationId, Environment, storable
 from agcon.model.conversation import Conversation
@@ -65,6 +66,8 @@ class Household:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held by every change that has to wait for something before it commits."""
     deleted: bool = False
+    last_text: LastText = field(default_factory=LastText)
+    """The root's. A child's answer is its parent's result, so it is needed whole."""
 
     def summary(self) -> Summary:
         root = next(member for member in self.members.values() if member.parent is None)
@@ -221,6 +224,8 @@ class Journal:
         execution = state.execution.id if state.execution else None
         if isinstance(event, ExecutionStarted):
             execution = event.id
+        elif state.parent is None:
+            event = live.household.last_text.as_stored(event)
         record = self._enqueue(live, event, agent=state.agent, execution=execution)
         clock = state.clock
         state.apply(record)

@@ -13,12 +13,14 @@ from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 
+from agcon.host.abridging import unabridged
 from agcon.host.journal import Caller, Live
 from agcon.host.premises import Premises
 from agcon.host.service import Service
 from agcon.model.base import ConversationId, Frozen, encoded
 from agcon.model.errors import AgconError, ForbiddenError, UsageError
 from agcon.model.hosts import HEARTBEAT_SECONDS, Role
+from agcon.model.summary import Summary
 from agcon.protocol import commands as c
 from agcon.protocol import frames, results
 from agcon.protocol.elsewhere import ListElsewhere
@@ -161,6 +163,8 @@ class Session:
             self._require_right(command := _parsed(request))
             command = await self._service.in_full(command)
             result = await self._carry_out(command, caller, request.request_id)
+            if isinstance(result, Summary) and result.answer_in:
+                result = await self._service.journal.reader.run(unabridged, result)
             self.push(frames.Reply(id=request.id, result=result))
         except Exception as error:
             if not isinstance(error, AgconError):

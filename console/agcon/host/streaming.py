@@ -16,6 +16,8 @@ from agcon.runtimes.secrets import known
 SEND_SECONDS = 0.025
 SAVE_SECONDS = 1.0
 BEAT_SECONDS = 0.2
+RECORD_CHARACTERS = 2**18
+"""A flood is saved whenever it has this many, since each step holds a few copies of a record."""
 
 
 @dataclass
@@ -35,6 +37,7 @@ class TextStream:
         self._starts: list[ev.Record] = []
         self._unsent: dict[EntryId, _Tail] = {}
         self._unsaved: dict[EntryId, _Tail] = {}
+        self._unsaved_characters = 0
         self._send_timer: asyncio.TimerHandle | None = None
         self._save_timer: asyncio.TimerHandle | None = None
 
@@ -54,8 +57,12 @@ class TextStream:
             self._write(block, channel, stream.flush(known.mask()), call)
 
     def _write(self, block: EntryId, channel: Channel, text: str, call: EntryId | None) -> None:
-        if not text:
-            return
+        for start in range(0, len(text), RECORD_CHARACTERS):
+            self._write_part(block, channel, text[start : start + RECORD_CHARACTERS], call)
+
+    def _write_part(
+        self, block: EntryId, channel: Channel, text: str, call: EntryId | None
+    ) -> None:
         offset = self._lengths.get(block)
         self._lengths[block] = (offset or 0) + len(text)
         if offset is None:
@@ -72,6 +79,9 @@ class TextStream:
             self._send_timer = self._send_timer or loop.call_later(SEND_SECONDS, self._send)
         else:
             self._unsent.clear()
+        self._unsaved_characters += len(text)
+        if self._unsaved_characters >= RECORD_CHARACTERS:
+            self.save()
 
     def show(self, event: ev.TextAppended | ev.ToolProgressed) -> None:
         """Send an event to followers without storing it."""
@@ -89,6 +99,7 @@ class TextStream:
             self._save_timer.cancel()
             self._save_timer = None
         if self._unsaved:
+            self._unsaved_characters = 0
             self._live.commit(*_drain(self._unsaved))
 
     def _send_starts(self) -> None:

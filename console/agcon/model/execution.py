@@ -47,6 +47,7 @@ class Execution(Folded):
     id: EntryId
     phase: Phase = "running"
     answer: str | None = None
+    answer_in: EntryId | None = None
     error: str | None = None
     resume_at: float | None = None
     calls: dict[EntryId, OpenCall] = Field(default_factory=dict)
@@ -101,7 +102,7 @@ class Execution(Folded):
                 self.phase, self.error, self.resume_at = "running", None, None
             case ev.ExecutionEnded():
                 self.phase, self.answer, self.error = event.state, event.answer, event.error
-                self.resume_at = None
+                self.answer_in, self.resume_at = event.answer_in, None
             case ev.HandedOff():
                 self.bound_to = event.fingerprint
                 if root_of(event.source) != root_of(event.target):

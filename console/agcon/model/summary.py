@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from pydantic import field_serializer
+from pydantic import Field, field_serializer
 
 from agcon.model.base import AgentId, ConversationId, EntryId, Frozen, JsonObject
 from agcon.model.conversation import Conversation
@@ -31,6 +31,8 @@ class Summary(Frozen):
     agent: AgentId
     state: State
     answer: str | None
+    answer_in: EntryId | None = Field(default=None, exclude=True)
+    """Where the host finds the rest of a very long answer."""
     error: str | None
     usage: Usage
     """With children. Caps apply to this."""
@@ -125,6 +127,7 @@ def summarise(
         agent=conversation.agent,
         state=_state(conversation, {child.state for child in awaited}),
         answer=execution.answer if execution else None,
+        answer_in=execution.answer_in if execution else None,
         error=execution.error if execution else None,
         usage=total_usage(conversation, family),
         inbox=(*conversation.items.values(), *(i for child in children for i in child.inbox)),

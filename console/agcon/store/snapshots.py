@@ -10,7 +10,7 @@ from agcon.model.conversation import Conversation
 from agcon.model.summary import Family, lineage
 from agcon.store.schema import record_from
 
-FOLD = "6"
+FOLD = "7"
 """Change it along with `Conversation` or its fold, and the next host rebuilds every snapshot."""
 
 Members = dict[ConversationId, Conversation]

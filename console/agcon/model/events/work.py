@@ -45,6 +45,8 @@ class ExecutionEnded(Update):
     type: Literal["execution_ended"] = "execution_ended"
     state: Ending
     answer: str | None = None
+    answer_in: EntryId | None = None
+    """The text that holds all of a very long answer, of which `answer` has only the two ends."""
     error: str | None = None
 
 
