@@ -35,7 +35,7 @@ class A2aRuntime(ServerRuntime):
     def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
         from agcon.runtimes.a2a.archive import Tasks
 
-        return Tasks(agent.id, self.server(agent, environment), _settings(agent))
+        return Tasks(agent.id, self.server(agent, environment), A2aSettings.of(agent))
 
     def shelf(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> Shelf:
         from agcon.runtimes.a2a.checkpoint import Checkpoint
@@ -70,8 +70,4 @@ class A2aRuntime(ServerRuntime):
     async def _link(self, agent: Agent, environment: Environment) -> "Link":
         from agcon.runtimes.a2a.link import Link
 
-        return await Link.open(self.server(agent, environment), _settings(agent))
-
-
-def _settings(agent: Agent) -> A2aSettings:
-    return A2aSettings.model_validate(agent.settings)
+        return await Link.open(self.server(agent, environment), A2aSettings.of(agent))

@@ -80,7 +80,7 @@ class Run:
         return outcome_of(error, running=bool(known.letter and known.letter.in_doubt))
 
     async def _work(self) -> Outcome:
-        settings = A2aSettings.model_validate(self._job.agent.settings)
+        settings = A2aSettings.of(self._job.agent)
         self._link = await Link.open(self._server, settings)
         history = await self._turn.history()
         self._transcript = Transcript(self._turn, history)

@@ -17,7 +17,7 @@ from agcon.runtimes.adk.checkpoint import Checkpoint
 from agcon.runtimes.adk.endings import OUT_OF_REACH, UNCONFIRMED
 from agcon.runtimes.adk.past import past_of
 from agcon.runtimes.adk.run import POLL_SECONDS, Run
-from agcon.runtimes.adk.settings import AdkSettings, settings_of
+from agcon.runtimes.adk.settings import AdkSettings
 from agcon.runtimes.adk.shelf import Artifacts
 from agcon.runtimes.interface import Liveness, Outcome, Turn
 from agcon.runtimes.transport.http import ServerError, ServerRuntime
@@ -50,7 +50,7 @@ class AdkRuntime(ServerRuntime):
         self._seen: dict[AgentId, _Seen] = {}
 
     async def run(self, turn: Turn) -> Outcome:
-        job, keys = turn.assignment, settings_of(turn.assignment.agent)
+        job, keys = turn.assignment, AdkSettings.of(turn.assignment.agent)
         user = Checkpoint.model_validate(job.checkpoint).user if job.checkpoint else keys.user
         api = Api(self.server_of(turn), keys.app, user)
         with contextlib.suppress(AgconError):  # The run's own requests say what is wrong.
@@ -70,7 +70,7 @@ class AdkRuntime(ServerRuntime):
     async def stop(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> None:
         """Hanging up is all that a client can do. Only the session tells whether that ended it."""
         saved = Checkpoint.model_validate(checkpoint)
-        api = Api(self.server(agent, environment), settings_of(agent).app, saved.user)
+        api = Api(self.server(agent, environment), AdkSettings.of(agent).app, saved.user)
         deadline = time.monotonic() + STOP_SECONDS * saved.in_flight
         while (saved.in_flight or saved.warned) and await _may_run(api, saved.session):
             if time.monotonic() >= deadline:
@@ -78,7 +78,7 @@ class AdkRuntime(ServerRuntime):
             await asyncio.sleep(POLL_SECONDS)
 
     async def survey(self, agent: Agent, environment: Environment) -> None:
-        keys = settings_of(agent)
+        keys = AdkSettings.of(agent)
         try:
             await self._look(agent, Api(self.server(agent, environment), keys.app, keys.user))
         except ServerError as error:
@@ -95,14 +95,14 @@ class AdkRuntime(ServerRuntime):
         return tree.members(seen.tree, root_of(agent.id)) if seen.tree else ()
 
     def model(self, agent: Agent) -> str | None:
-        return settings_of(agent).model
+        return AdkSettings.of(agent).model
 
     def elsewhere(self, agent: Agent, environment: Environment) -> Sessions:
-        return Sessions(self.server(agent, environment), settings_of(agent), root_of(agent.id))
+        return Sessions(self.server(agent, environment), AdkSettings.of(agent), root_of(agent.id))
 
     def shelf(self, agent: Agent, environment: Environment, checkpoint: JsonObject) -> Artifacts:
         saved = Checkpoint.model_validate(checkpoint)
-        api = Api(self.server(agent, environment), settings_of(agent).app, saved.user)
+        api = Api(self.server(agent, environment), AdkSettings.of(agent).app, saved.user)
         return Artifacts(api, saved.session)
 
     async def _look(self, agent: Agent, api: Api) -> None:
@@ -123,5 +123,5 @@ async def _may_run(api: Api, name: str) -> bool:
 
 
 def _place(agent: Agent) -> tuple[str, str]:
-    keys = settings_of(agent)
+    keys = AdkSettings.of(agent)
     return keys.url, keys.app

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from agcon.model.agents import Agent
 from agcon.runtimes.endpoints import BareModel
 from agcon.runtimes.transport.http import ServerSettings
 
@@ -31,7 +30,3 @@ class AdkSettings(ServerSettings):
     @property
     def users(self) -> list[str]:
         return list(dict.fromkeys([self.user, *self.other_users]))
-
-
-def settings_of(agent: Agent) -> AdkSettings:
-    return AdkSettings.model_validate(agent.settings)

@@ -33,13 +33,13 @@ class AgentaRuntime(ServerRuntime):
     )
 
     def capabilities_of(self, agent: Agent) -> Capabilities:
-        inline = _settings(agent).revision is None
+        inline = AgentaSettings.of(agent).revision is None
         return self.capabilities.model_copy(
             update={"proposes_handoffs": inline, "switches_model": inline}
         )
 
     def cautions(self, agent: Agent) -> Sequence[str]:
-        settings, cautions = _settings(agent), []
+        settings, cautions = AgentaSettings.of(agent), []
         if settings.platform_url is None:
             cautions.append(
                 f"{agent.id} has no platform_url. Its turns end if the host does, and its files "
@@ -56,13 +56,13 @@ class AgentaRuntime(ServerRuntime):
 
     async def survey(self, agent: Agent, environment: Environment) -> None:
         service, platform = self.server(agent, environment), self._platform(agent, environment)
-        await inspect(agent.id, _settings(agent), service, platform)
+        await inspect(agent.id, AgentaSettings.of(agent), service, platform)
 
     def model(self, agent: Agent) -> str | None:
-        return _settings(agent).model
+        return AgentaSettings.of(agent).model
 
     def confinement(self, agent: Agent) -> str:
-        sandbox = _settings(agent).sandbox
+        sandbox = AgentaSettings.of(agent).sandbox
         if sandbox == "local":
             return "on Agenta's runner, no sandbox"
         return f"Agenta's {sandbox} sandbox" if sandbox else "as Agenta is set up"
@@ -70,7 +70,7 @@ class AgentaRuntime(ServerRuntime):
     async def run(self, turn: Turn) -> Outcome:
         job = turn.assignment
         platform = self._platform(job.agent, job.environment | job.secrets)
-        return await Run(turn, _settings(job.agent), self.server_of(turn), platform).go()
+        return await Run(turn, AgentaSettings.of(job.agent), self.server_of(turn), platform).go()
 
     def fork(self, checkpoint: JsonObject) -> JsonObject:
         """A new session, which its first request tells the history."""
@@ -90,7 +90,7 @@ class AgentaRuntime(ServerRuntime):
             await stopping.stop(platform, Checkpoint.model_validate(checkpoint))
 
     def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
-        settings = _settings(agent)
+        settings = AgentaSettings.of(agent)
         place = settings.platform_url or settings.url
         place += f" (project {settings.project})" if settings.project else ""
         return Sessions(agent.id, self._platform(agent, environment), place)
@@ -100,11 +100,7 @@ class AgentaRuntime(ServerRuntime):
         return Mounts(agent.id, self._platform(agent, environment), session)
 
     def _platform(self, agent: Agent, environment: Environment) -> Platform | None:
-        settings = _settings(agent)
+        settings = AgentaSettings.of(agent)
         if (keys := settings.platform) is None:
             return None
         return Platform(Server(agent.id, keys, environment, scheme=self.scheme), settings.query)
-
-
-def _settings(agent: Agent) -> AgentaSettings:
-    return AgentaSettings.model_validate(agent.settings)

@@ -45,10 +45,10 @@ class AntigravityRuntime(Runtime):
         """The interpreters that have been seen to have the SDK."""
 
     def check(self, agent: Agent, environment: Environment) -> None:
-        _settings(agent).sealed_launch(agent.id, environment, frozenset())
+        AntigravitySettings.of(agent).sealed_launch(agent.id, environment, frozenset())
 
     async def survey(self, agent: Agent, environment: Environment) -> None:
-        launch = _settings(agent).sealed_launch(agent.id, environment, frozenset())
+        launch = AntigravitySettings.of(agent).sealed_launch(agent.id, environment, frozenset())
         if launch.python not in self._fit:
             await (await self._nurseries.worker(launch, {})).close()
             self._fit.add(launch.python)
@@ -58,18 +58,19 @@ class AntigravityRuntime(Runtime):
             await self.survey(agent, environment)
 
     def model(self, agent: Agent) -> str:
-        return _settings(agent).model
+        return AntigravitySettings.of(agent).model
 
     def key_variables(self, agent: Agent) -> set[str]:
-        settings = _settings(agent)
+        settings = AntigravitySettings.of(agent)
         named = settings.api_key_env
         return {named} if named else set(PROVIDERS[settings.provider].key_variables)
 
     def own_tools(self, agent: Agent) -> Sequence[ToolSpec]:
-        return catalog.own_tools(_settings(agent))
+        return catalog.own_tools(AntigravitySettings.of(agent))
 
     def cautions(self, agent: Agent) -> Sequence[str]:
-        if _settings(agent).web and _settings(agent).provider != "google":
+        settings = AntigravitySettings.of(agent)
+        if settings.web and settings.provider != "google":
             return [f"{agent.id} can read web pages, but search needs a google: model."]
         return ()
 
@@ -77,7 +78,7 @@ class AntigravityRuntime(Runtime):
         job = turn.assignment
         if job.open_calls:  # Only calls to other agents outlast a run.
             return await move_on(turn, list(job.open_calls))
-        launch = _settings(job.agent).sealed_launch(
+        launch = AntigravitySettings.of(job.agent).sealed_launch(
             job.agent.id, job.environment, job.key_variables
         )
         worker = await self._nurseries.worker(launch, {})
@@ -90,7 +91,7 @@ class AntigravityRuntime(Runtime):
         await asyncio.gather(self._nurseries.close(), self._relay.close())
 
     async def _work(self, turn: Turn, worker: Worker) -> Outcome:
-        job, settings = turn.assignment, _settings(turn.assignment.agent)
+        job, settings = turn.assignment, AntigravitySettings.of(turn.assignment.agent)
         folder = briefing.state_folder(job.output_dir, job.agent.id)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         calls, mail = Calls(turn, worker.process, folder), Mail(turn)
@@ -118,12 +119,8 @@ class AntigravityRuntime(Runtime):
                 raise
 
 
-def _settings(agent: Agent) -> AntigravitySettings:
-    return AntigravitySettings.model_validate(agent.settings)
-
-
 def _session(job: Assignment, folder: Path) -> JsonObject:
-    own = [spec.name for spec in catalog.own_tools(_settings(job.agent))]
+    own = [spec.name for spec in catalog.own_tools(AntigravitySettings.of(job.agent))]
     fields = {"name", "description", "input_schema"}
     return {
         "session": hashlib.sha256(f"{job.conversation} {job.agent.id}".encode()).hexdigest()[:32],

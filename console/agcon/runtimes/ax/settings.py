@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 from pydantic import field_validator, model_validator
 
-from agcon.model.agents import Agent
 from agcon.model.base import Environment, JsonObject
 from agcon.runtimes.secrets.sources import path_of
 from agcon.runtimes.transport.http import ServerSettings
@@ -29,10 +28,6 @@ class AxSettings(ServerSettings):
     harness_config: JsonObject | None = None
     event_log: str | None = None
     atespace: str = "default"
-
-    @classmethod
-    def of(cls, agent: Agent) -> Self:
-        return cls.model_validate(agent.settings)
 
     @property
     def is_encrypted(self) -> bool:

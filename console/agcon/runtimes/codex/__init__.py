@@ -47,7 +47,7 @@ class CodexRuntime(Runtime):
         return await Run(turn, self._pool, self._relay).to_its_end()
 
     def capabilities_of(self, agent: Agent) -> Capabilities:
-        settings, exact = _settings(agent), _usual_route(agent) is not None
+        settings, exact = CodexSettings.of(agent), _usual_route(agent) is not None
         sandboxed = agent.approval == "ask" and settings.confines
         asks = agent.approval == "ask" and not settings.confines
         unasked = self.capabilities.never_asks_for | (set() if asks else {"shell", "apply_patch"})
@@ -65,7 +65,7 @@ class CodexRuntime(Runtime):
         )
 
     def check(self, agent: Agent, environment: Environment) -> None:
-        settings = _settings(agent)
+        settings = CodexSettings.of(agent)
         if settings.url:
             settings.token(agent.id, environment)
             return
@@ -74,29 +74,29 @@ class CodexRuntime(Runtime):
             route.upstream(agent.id, environment | settings.env)
 
     def confinement(self, agent: Agent) -> str:
-        settings = _settings(agent)
+        settings = CodexSettings.of(agent)
         if not settings.confines:
             return "no sandbox" if settings.sandbox else "sandbox: as Codex is set"
         mode = "read-only" if settings.sandbox == "read-only" else "workspace"
         return f"sandbox: {mode}, {'with' if settings.network else 'no'} network"
 
     def writable(self, agent: Agent, environment: Environment) -> tuple[str, ...]:
-        return _settings(agent).writable_roots
+        return CodexSettings.of(agent).writable_roots
 
     def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
         from agcon.runtimes.codex.archive import CodexArchive
 
-        return CodexArchive(environment | _settings(agent).env)
+        return CodexArchive(environment | CodexSettings.of(agent).env)
 
     def key_variables(self, agent: Agent) -> set[str]:
         route = _usual_route(agent)
-        names = _settings(agent).token_env, route.key_variable if route else None
+        names = CodexSettings.of(agent).token_env, route.key_variable if route else None
         return {name for name in names if name}
 
     def model(self, agent: Agent) -> str | None:
         if route := _usual_route(agent):
             return route.model and f"{route.priced_by}:{route.model}"
-        return (model := _settings(agent).model) and f"openai:{model}"
+        return (model := CodexSettings.of(agent).model) and f"openai:{model}"
 
     def fork(self, checkpoint: JsonObject) -> JsonObject | None:
         copy = Checkpoint.model_validate(checkpoint).for_a_fork()
@@ -108,17 +108,13 @@ class CodexRuntime(Runtime):
         from agcon.runtimes.codex.threads import liveness
 
         known = Checkpoint.model_validate(checkpoint or {})
-        return await liveness(agent.id, _settings(agent), known, environment)
+        return await liveness(agent.id, CodexSettings.of(agent), known, environment)
 
     async def close(self) -> None:
         await self._pool.close()
         await self._relay.close()
 
 
-def _settings(agent: Agent) -> CodexSettings:
-    return CodexSettings.model_validate(agent.settings)
-
-
 def _usual_route(agent: Agent) -> Route | None:
     """With no caller at hand, Codex's home is looked for where the host would find it."""
-    return route_of(_settings(agent), os.environ)
+    return route_of(CodexSettings.of(agent), os.environ)

@@ -32,10 +32,8 @@ class Run:
         job = self._job = turn.assignment
         self._turn, self._pool, self._relay = turn, pool, relay
         self._key = (job.conversation, job.agent.id)
-        self._settings = CodexSettings.model_validate(job.agent.settings)
-        if (cwd := self._settings.cwd or job.workspace.path) is None:
-            raise SettingsError(f"Agent {job.agent.id} needs a workspace directory on the host.")
-        self._cwd = cwd
+        self._settings = CodexSettings.of(job.agent)
+        self._cwd = self._settings.cwd or job.directory()
         self._route = route_of(self._settings, job.environment)
         self._memory = Memory(turn)
         self._connection: Connection | None = None

@@ -57,7 +57,7 @@ class OpenAIAgentsRuntime(Runtime):
 
     def model(self, agent: Agent) -> str | None:
         own = next((one.model for one in self.members(agent) or () if one.id == agent.id), None)
-        if own and (name := _settings(agent).model):
+        if own and (name := OpenAIAgentsSettings.of(agent).model):
             return f"{own.partition(':')[0]}:{name}"
         return own
 
@@ -78,7 +78,7 @@ class OpenAIAgentsRuntime(Runtime):
             unheard = briefing.unheard(job, history, checkpoint.get("heard"))
             params: JsonObject = {
                 "folder": str(briefing.state_folder(job.output_dir, job.agent.id)),
-                "model": _settings(job.agent).model,
+                "model": OpenAIAgentsSettings.of(job.agent).model,
                 "unheard": [message.model_dump() for message in unheard],
                 "results": briefing.results(history, calls),
                 "edits": briefing.edits(history, calls),
@@ -118,12 +118,8 @@ class OpenAIAgentsRuntime(Runtime):
         return worker
 
 
-def _settings(agent: Agent) -> OpenAIAgentsSettings:
-    return OpenAIAgentsSettings.model_validate(agent.settings)
-
-
 def _needs(agent: Agent, environment: Environment) -> tuple[Launch, JsonObject]:
-    settings, root = _settings(agent), root_of(agent.id)
+    settings, root = OpenAIAgentsSettings.of(agent), root_of(agent.id)
     return settings.launch(root, environment, SDK), settings.code(root, environment)
 
 

@@ -32,7 +32,7 @@ class PiRuntime(Runtime):
         self._relay = Relay()
 
     def capabilities_of(self, agent: Agent) -> Capabilities:
-        if PiSettings.model_validate(agent.settings).relayed_model:
+        if PiSettings.of(agent).relayed_model:
             return self.capabilities
         return self.capabilities.model_copy(
             update={"gates_model_calls": False, "notice": _SOFT_CAPS}
@@ -46,22 +46,22 @@ class PiRuntime(Runtime):
         return await Run(turn, self._pool, self._relay).to_its_end()
 
     def check(self, agent: Agent, environment: Environment) -> None:
-        settings = PiSettings.model_validate(agent.settings)
+        settings = PiSettings.of(agent)
         settings.recent_program(agent.id, environment)
         settings.upstream(agent.id, environment)
 
     def elsewhere(self, agent: Agent, environment: Environment) -> Archive:
         from agcon.runtimes.pi.archive import PiArchive
 
-        settings = PiSettings.model_validate(agent.settings)
+        settings = PiSettings.of(agent)
         return PiArchive(settings.command, environment | settings.env)
 
     def key_variables(self, agent: Agent) -> set[str]:
-        variable = PiSettings.model_validate(agent.settings).api_key_env
+        variable = PiSettings.of(agent).api_key_env
         return {variable} if variable else set()
 
     def model(self, agent: Agent) -> str | None:
-        return PiSettings.model_validate(agent.settings).relayed_model
+        return PiSettings.of(agent).relayed_model
 
     async def close(self) -> None:
         await self._pool.close()

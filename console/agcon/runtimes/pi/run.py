@@ -8,7 +8,6 @@ from agcon.model import events as ev
 from agcon.model.base import JsonObject, new_entry_id
 from agcon.model.brief import before_messages, write_brief
 from agcon.model.entries import TextEntry, ToolEntry
-from agcon.model.errors import SettingsError
 from agcon.model.values import ToolResult
 from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.pi import endings, handover, sessions, version
@@ -28,12 +27,10 @@ _UNKNOWN = ToolResult(outcome="unknown", output="Outcome unknown: it may or may 
 class Run:
     def __init__(self, turn: Turn, pool: Pool[Connection], relay: Relay) -> None:
         job = turn.assignment
-        if job.workspace.path is None:
-            raise SettingsError(f"Agent {job.agent.id} needs a workspace directory on the host.")
         self._turn, self._pool, self._relay = turn, pool, relay
         self._agent, self._key = job.agent.id, (job.conversation, job.agent.id)
-        self._workspace, self._folder = job.workspace.path, Path(job.output_dir, "pi")
-        self._settings = PiSettings.model_validate(job.agent.settings)
+        self._workspace, self._folder = job.directory(), Path(job.output_dir, "pi")
+        self._settings = PiSettings.of(job.agent)
         self._memory = Memory(turn)
         self._connection: Connection | None = None
         self._at_rest = False

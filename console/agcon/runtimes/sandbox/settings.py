@@ -18,10 +18,11 @@ class SandboxSettings(RuntimeSettings):
     sandbox_env: tuple[SecretName, ...] = ()
     """Further variables of the caller's that commands inherit."""
 
-    @staticmethod
-    def of(agent: Agent) -> "SandboxSettings":
-        keys = agent.settings.keys() & SandboxSettings.model_fields.keys()
-        return SandboxSettings.model_validate({key: agent.settings[key] for key in keys})
+    @classmethod
+    def of(cls, agent: Agent) -> Self:
+        """These keys are only some of the agent's."""
+        keys = agent.settings.keys() & cls.model_fields.keys()
+        return cls.model_validate({key: agent.settings[key] for key in keys})
 
     @field_validator("sandbox", mode="before")
     @classmethod
