@@ -66,11 +66,6 @@ def test_frames_are_the_same_however_the_bytes_arrive(kind, data, expected, step
     assert [*found, *filter(None, [cutter.rest()])] == expected
 
 
-def test_json_is_made_fit_to_store():
-    assert frames.decoded(r'["\ud800", "\ud83d\ude00", NaN]') == ["\ufffd", "😀", None]
-    assert frames.parsed("[" * 100_000) is None
-
-
 async def test_a_request_carries_the_key_and_the_headers():
     reply = EVENTS + b'\r\ndata: {"a": 1}\n\ndata: [DONE]\n\n'
     async with saying(reply, headers={"X-Team": "is {TEAM}"}) as (server, heard):

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from typing import Any, NewType, TypeVar
+from typing import Annotated, Any, NewType, TypeVar
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
 
+from agcon.model.outside_json import keepable
 from agcon.model.text import well_formed
 
 AgentId = NewType("AgentId", str)
@@ -13,7 +14,7 @@ ConversationId = NewType("ConversationId", str)
 EntryId = NewType("EntryId", str)
 """Names one thing on a timeline: a message, a call, an inbox item, an execution."""
 
-JsonObject = dict[str, JsonValue]
+JsonObject = Annotated[dict[str, JsonValue], AfterValidator(keepable)]
 Environment = dict[str, str]
 
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -48,7 +49,7 @@ def new_entry_id() -> EntryId:
 class Frozen(BaseModel):
     """An immutable value. Schemas are built on first use, which keeps start-up short."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
 
 F = TypeVar("F", bound=Frozen)

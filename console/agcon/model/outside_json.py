@@ -1,11 +1,12 @@
-"""JSON that others wrote: reading it leniently, and the bounds on what of it may be kept."""
+"""JSON that others wrote: reading it leniently, and the bounds on what of it may be kept.
+
+It imports only the standard library, since workers under the user's own interpreter load it.
+"""
 
 import json
 import math
 import re
 from typing import Any, TypeVar
-
-from pydantic_core import from_json
 
 from agcon.model.text import well_formed
 
@@ -14,19 +15,17 @@ DEEPEST = 100
 MOST_DIGITS = 1_000
 
 _TOO_LARGE = 10**MOST_DIGITS
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]|[\ud800-\udfff]")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 T = TypeVar("T")
 
 
 def read_json(text: str | bytes | bytearray) -> Any:
     """What is not Unicode becomes U+FFFD, and NaN becomes null. Raises `ValueError`."""
+    text = well_formed(text) if isinstance(text, str) else text.decode(errors="replace")
     try:
-        return from_json(text, allow_inf_nan=False)
-    except (ValueError, TypeError):
-        text = text if isinstance(text, str) else text.decode(errors="replace")
-    try:
-        value = json.loads(text, parse_constant=lambda _: None)
+        value = _DECODER.decode(text)
         if _SURROGATE.search(text):
             return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
     except RecursionError:

@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from agcon.model.base import EntryId, JsonObject
+from agcon.model.outside_json import json_or_none
 from agcon.model.text import one_line
 from agcon.model.tools import GatewayReference, ToolSpec
 from agcon.model.values import ToolResult
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
 from agcon.runtimes.tools.naming import model_name
 from agcon.runtimes.transport.http import web
-from agcon.runtimes.transport.http.frames import parsed
 
 RESOLVE_SECONDS = 60
 _NOT_CONFIGURED = 503
@@ -76,8 +76,8 @@ class Gateway:
         async with self._site.request("POST", f"/tools/{route}", body, query=self._query) as reply:
             text = await web.text_of(reply)
         if reply.status == 200:
-            return parsed(text)
-        match parsed(text):
+            return json_or_none(text)
+        match json_or_none(text):
             case {"detail": str(text)} | {"detail": {"message": str(text)}}:
                 pass
         meaning = f" ({_MEANINGS[reply.status]})" if reply.status in _MEANINGS else ""
@@ -115,7 +115,7 @@ def _spec(reference: GatewayReference, tool: _Custom) -> ToolSpec:
 def _content(call: dict[str, Any]) -> str:
     match call:
         case {"data": {"content": str(text)}}:
-            return inner if isinstance(inner := parsed(text), str) else text
+            return inner if isinstance(inner := json_or_none(text), str) else text
         case {"data": {"content": content}} if content is not None:
             return json.dumps(content, ensure_ascii=False)
     return ""

@@ -112,6 +112,8 @@ class Child:
     async def obituary(self) -> str:
         """Close it, and say how it ended: "was killed by SIGKILL", with its last words."""
         await self.close()
+        if self.peer.excess:
+            return f"was ended because it {self.peer.excess}"
         status = self._process.returncode or 0
         if status < 0 and -status in list(signal.Signals):
             ending = f"was killed by {signal.Signals(-status).name}"

@@ -4,17 +4,17 @@ import asyncio
 import itertools
 import json
 import logging
-import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from agcon.model.text import well_formed
+from agcon.model.outside_json import json_or_none
 
 LINE_BYTES = 256 * 2**20
+MOST_OPEN_REQUESTS = 10_000
+"""A worker has a few for each conversation that it serves."""
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
-_ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _PIECE_BYTES = 32 * 1024
 _STRAY_LINES_LOGGED = 10
 
@@ -36,6 +36,10 @@ class PeerGoneError(Exception):
     """The other side closed the stream, or broke the protocol beyond repair."""
 
 
+class _ExcessError(Exception):
+    pass
+
+
 class Peer:
     """Notifications are handled in order of arrival. Each request gets a task of its own."""
 
@@ -46,6 +50,8 @@ class Peer:
         on_request: OnRequest,
         on_notification: OnNotification,
     ) -> None:
+        self.excess: str | None = None
+        """The limit that it broke, if it was cut off for that: "sent a line of over 256 MB"."""
         self._reader, self._writer = reader, writer
         self._on_request, self._on_notification = on_request, on_notification
         self._ids = itertools.count(1)
@@ -73,8 +79,8 @@ class Peer:
         self._gone, reason = None, "it closed its output"
         try:
             await self._read_lines()
-        except ValueError:
-            reason = f"it sent a line of over {LINE_BYTES // 2**20} MB"
+        except _ExcessError as error:
+            self.excess, reason = str(error), f"it {error}"
         except ConnectionError as error:
             reason = str(error)
         finally:
@@ -100,7 +106,7 @@ class Peer:
             end, *others = piece.split(b"\n")
             begun += end
             if len(begun) > LINE_BYTES:
-                raise ValueError
+                raise _ExcessError(f"sent a line of over {LINE_BYTES // 2**20} MB")
             if others:
                 self._receive(begun)
                 begun = bytearray(others.pop())
@@ -115,8 +121,10 @@ class Peer:
             self._writer.write(json.dumps(self.outgoing(fields)).encode() + b"\n")
 
     def _receive(self, line: bytes | bytearray) -> None:
-        match self.incoming(_parse(line)):
+        match self.incoming(json_or_none(line)):
             case {"method": str(method), "id": int() | str() as request_id} as message:
+                if len(self._handlers) >= MOST_OPEN_REQUESTS:
+                    raise _ExcessError(f"had over {MOST_OPEN_REQUESTS:,} requests open at once")
                 answering = self._answer(request_id, method, message.get("params"))
                 self._handlers.add(handler := asyncio.create_task(answering))
                 handler.add_done_callback(self._handlers.discard)
@@ -139,16 +147,6 @@ class Peer:
         except Exception as error:
             log.exception("Could not answer the request %s", method)
             self._send(id=request_id, error={"code": INTERNAL_ERROR, "message": str(error)})
-
-
-def _parse(line: bytes | bytearray) -> Any:
-    try:
-        message = json.loads(line.decode(errors="replace"))
-        if _ESCAPED_SURROGATE.search(line):
-            return json.loads(well_formed(json.dumps(message, ensure_ascii=False)))
-    except (ValueError, RecursionError):
-        return None
-    return message
 
 
 def _resolve(reply: asyncio.Future[Any], message: dict[str, Any]) -> None:

@@ -9,11 +9,11 @@ from typing import Any
 from aiohttp import ClientResponse
 
 from agcon.model.base import JsonObject
+from agcon.model.outside_json import json_or_none
 from agcon.model.text import one_line
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
 from agcon.runtimes.tools.mcp.client import Client, ExpiredError
 from agcon.runtimes.transport.http import web
-from agcon.runtimes.transport.http.frames import parsed
 from agcon.runtimes.transport.jsonrpc import RpcError
 
 COURTESY_SECONDS = 2
@@ -38,7 +38,7 @@ class HttpLink:
             async with self._post(id=number, method=method, params=params) as response:
                 self._session = self._session or response.headers.get(_SESSION)
                 async for text in web.frames_of(response):
-                    match message := parsed(text):
+                    match message := json_or_none(text):
                         case {"method": str()}:
                             await self._attend_to(message)
                         case {"id": answered, "error": {"message": words}} if answered == number:

@@ -1,11 +1,7 @@
 """Cutting a reply into frames, as its bytes arrive."""
 
-import json
 import re
 from collections.abc import Iterator
-from typing import Any
-
-from agcon.model.text import well_formed
 
 FRAME_BYTES = 64 * 2**20
 _LINE_END = re.compile(rb"\r\n|\r|\n")
@@ -30,7 +26,7 @@ class Frames:
 
     def feed(self, chunk: bytes) -> Iterator[str]:
         """The frames that it completes. Raises `OversizeError`."""
-        if self.streamed:
+        if self.streamed and chunk:
             chunk = chunk.removeprefix(b"\n") if self._after_return else chunk
             self._after_return = chunk.endswith(b"\r")
         *ended, rest = _LINE_END.split(chunk) if self.streamed else [chunk]
@@ -62,22 +58,3 @@ class Frames:
                 return ""
             line, self._data, self._size = "\n".join(self._data), [], 0
         return line.strip()
-
-
-def decoded(text: str) -> Any:
-    """JSON that is fit to store: no lone surrogate and no NaN. Raises `ValueError`."""
-    try:
-        value = json.loads(text, parse_constant=lambda _: None)
-        if re.search(r"\\u[dD][89a-fA-F]", text):
-            return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    return value
-
-
-def parsed(text: str) -> Any:
-    """None unless it is JSON."""
-    try:
-        return decoded(text)
-    except ValueError:
-        return None

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlsplit
 from agcon.model.base import Environment
 from agcon.model.errors import SettingsError
 from agcon.model.masking import Mask
+from agcon.model.outside_json import json_or_none, read_json
 from agcon.model.text import one_line, well_formed
 from agcon.runtimes.endpoints import SHORTEST_KEY, find_key, shown
 from agcon.runtimes.refusals import WORDS_CHARACTERS, words_in
@@ -18,7 +19,7 @@ from agcon.runtimes.secrets.sources import path_of
 from agcon.runtimes.tools import templates
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
 from agcon.runtimes.transport.http.faults import CutError, MalformedError, RefusalError
-from agcon.runtimes.transport.http.frames import Frames, OversizeError, decoded, parsed
+from agcon.runtimes.transport.http.frames import Frames, OversizeError
 from agcon.runtimes.transport.http.settings import ServerSettings
 
 if TYPE_CHECKING:
@@ -179,7 +180,7 @@ class Server:
                     if text != "[DONE]":
                         yield self._decoded(text)
             if (text := cutter.rest()) and text != "[DONE]":
-                if cutter.streamed and parsed(text) is None:
+                if cutter.streamed and json_or_none(text) is None:
                     raise self.cut()
                 yield self._decoded(text)
         except OversizeError as error:
@@ -187,7 +188,7 @@ class Server:
 
     def _decoded(self, text: str) -> Any:
         try:
-            return decoded(text)
+            return read_json(text)
         except ValueError:
             raise self.malformed("something that is not JSON", words_in(text)) from None
 
@@ -199,7 +200,7 @@ class Server:
                 if len(data) >= ERROR_BYTES:
                     break
         text = data.decode(errors="replace")
-        body = parsed(text)
+        body = json_or_none(text)
         match body:
             case {"status": {"message": str(words)}}:
                 words = self.safe(words)
