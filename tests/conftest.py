@@ -6,6 +6,7 @@ import pytest
 
 from agcon.runtimes.builtin import BuiltinRuntime
 from agcon.runtimes.worker import indexes
+from tests.support.fuzzing import register_profiles
 from tests.support.model_server import ModelServer
 from tests.support.rig import Rig, home_shared_by
 
@@ -13,6 +14,7 @@ KEPT_VARIABLES = ("PATH", "LANG", "LC_ALL", "TMPDIR", "PYTEST_CURRENT_TEST", "LD
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 shared_home = home_shared_by("module")
+register_profiles()
 
 
 def pytest_configure(config):

@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from agcon.ui.watch.columns import Columns, doing
@@ -36,7 +36,6 @@ def test_just_after_a_move_nothing_changes_place_and_newcomers_wait_at_the_end()
 STATES = st.lists(st.sampled_from(["running", "waiting", "completed"]), min_size=6, max_size=6)
 
 
-@settings(max_examples=50, deadline=None)
 @given(STATES, STATES, st.integers(0, 3), st.sampled_from(list(SORTS)), st.booleans())
 def test_the_row_under_the_cursor_stays_where_it_is(first, then, cursor, sort, hold):
     def roots(states):

@@ -13,7 +13,7 @@ from agcon.model.values import ToolCall
 from agcon.store import ledger, log, schema, snapshots
 from agcon.store.search import finding, index, shards
 from agcon.store.search.matching import searchable
-from tests.model.stories import Story, quickly
+from tests.model.stories import Story
 
 
 class Shelf:
@@ -102,7 +102,6 @@ def test_a_hit_shows_the_text_as_it_was_written(shelf, text, query, line):
     assert [found.line for found in shelf.find(query)] == ([line] if line else [])
 
 
-@quickly
 @given(
     chunks=st.lists(st.text('aAb "é字\n', min_size=1, max_size=90), min_size=1, max_size=5),
     one_by_one=st.booleans(),

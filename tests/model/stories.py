@@ -1,6 +1,5 @@
 """Conversations for the folds to work on: written by hand, or drawn by hypothesis."""
 
-from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from agcon.model import events as ev
@@ -8,10 +7,6 @@ from agcon.model.conversation import Conversation
 from agcon.model.timeline import Timeline
 from agcon.model.usage import Tokens
 from agcon.model.values import Repair, ToolCall, ToolResult, Workspace
-
-quickly = settings(
-    max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
 
 
 class Story:

@@ -8,10 +8,9 @@ from agcon.model.entries import ModelCallEntry
 from agcon.model.history import text_of, visible_history
 from agcon.model.timeline import Timeline
 from agcon.model.usage import Tokens
-from tests.model.stories import Story, draw_repair, quickly, stories
+from tests.model.stories import Story, draw_repair, stories
 
 
-@quickly
 @given(stories(), st.data())
 def test_a_snapshot_and_the_records_after_it_equal_a_replay(story, data):
     cut = data.draw(st.integers(1, len(story.records)))
@@ -24,7 +23,6 @@ def test_a_snapshot_and_the_records_after_it_equal_a_replay(story, data):
     assert state.model_dump() == story.state.model_dump()
 
 
-@quickly
 @given(stories(), st.data())
 def test_folding_live_equals_a_replay_whatever_comes_early_or_twice(story, data):
     page = data.draw(st.integers(0, len(story.records)))
@@ -41,7 +39,6 @@ def test_folding_live_equals_a_replay_whatever_comes_early_or_twice(story, data)
     assert view.entries == story.entries
 
 
-@quickly
 @given(stories(), st.data())
 def test_undoing_a_repair_restores_the_history_exactly(story, data):
     before = visible_history(story.entries)
@@ -51,7 +48,6 @@ def test_undoing_a_repair_restores_the_history_exactly(story, data):
     assert visible_history(story.entries) == before
 
 
-@quickly
 @given(stories(), st.integers(200, 2_000))
 def test_a_brief_keeps_its_bound(story, limit):
     assert len(write_brief(story.entries * 20, ["why?"] * 50, limit)) <= limit

@@ -9,14 +9,12 @@ from agcon.model.base import storable
 from agcon.model.grants import Grant
 from agcon.model.text import as_a_terminal_leaves_it, in_full, inert, one_line
 from agcon.model.values import ToolCall
-from tests.model.stories import quickly
 
 outside_text = st.lists(
     st.sampled_from(["\x1b", "[", "2J", "]0;", "\x07", "\x9b", "\r", "\n", "\u202e"]) | st.text()
 ).map("".join)
 
 
-@quickly
 @given(outside_text)
 def test_no_control_character_gets_through(text):
     for shown in (inert(text), in_full(text), one_line(text), as_a_terminal_leaves_it(text)):
@@ -24,7 +22,6 @@ def test_no_control_character_gets_through(text):
         assert "\u202e" not in shown
 
 
-@quickly
 @given(outside_text)
 def test_text_to_approve_loses_no_visible_character(text):
     shown = iter(in_full(text))

@@ -2,7 +2,7 @@ import itertools
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from agcon.model import events as ev
@@ -10,6 +10,7 @@ from agcon.model.masking import Mask, MaskedStream
 from agcon.model.secrets import masked
 from agcon.model.text import one_line
 from agcon.model.values import ToolCall, Workspace
+from tests.support.fuzzing import examples
 
 VALUE = "tok-9f8e7d6c5b4a"
 MASK = Mask({VALUE: "T"})
@@ -21,7 +22,7 @@ def streamed(mask, chunks):
     return "".join([*(stream.feed(mask, chunk) for chunk in chunks), stream.flush(mask)])
 
 
-@settings(max_examples=400, deadline=None, database=None)
+@examples(400)
 @given(
     st.sets(st.text("abc", min_size=3, max_size=5), min_size=1, max_size=3),
     st.lists(st.sampled_from(["a", "b", "c", "ab", " ", "\x1b[31m", "\x1b[K"]), max_size=24),

@@ -4,7 +4,7 @@ import tomllib
 from typing import Literal
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import Field
 
@@ -151,7 +151,6 @@ def value(key, kind, text, environment=None):
     return values_of({key: text}, entries, ["t"], environment or {}, mask)[key]
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(st.text(st.sampled_from("a \"'\\\n\t[]{}#=,é\x7f"), max_size=8))
 def test_what_a_form_shows_reads_back_the_same(text):
     for kind, held in (("text", text), ("list", [text, "b"]), ("table", {text: [text]})):

@@ -12,7 +12,7 @@ from agcon.model.values import FileDiff, ToolResult
 from agcon.store import ledger, log, schema, snapshots, tails
 from agcon.store.database import Database
 from agcon.store.spill import spilled
-from tests.model.stories import Story, quickly, stories
+from tests.model.stories import Story, stories
 
 
 @pytest.fixture
@@ -28,7 +28,6 @@ def db(path):
         yield connection
 
 
-@quickly
 @given(story=stories(), limit=st.integers(1, 5))
 def test_pages_in_either_direction_add_up_to_the_whole_timeline(db, story, limit):
     name, head = new_conversation_id(), log.head(db)

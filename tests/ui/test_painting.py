@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.color import Color
@@ -8,6 +8,7 @@ from agcon.ui.paint import pieces as p
 from agcon.ui.paint.painter import Painter
 from agcon.ui.paint.themes import themes
 from agcon.ui.transcript.splitter import Splitter
+from tests.support.fuzzing import examples
 
 PAINTER = Painter(themes()["dark"])
 KINDS = {
@@ -96,7 +97,7 @@ def test_code_keeps_its_empty_lines_and_its_indent():
     assert as_markdown("```\n\nif x:\n\n\ty\n```") == "\n if x:\n\n     y"
 
 
-@settings(deadline=None, max_examples=300)
+@examples(300)
 @given(MARKDOWN, st.lists(st.integers(0, 200)))
 def test_any_chunking_of_a_stream_gives_the_same_pieces(text, cuts):
     splitter = Splitter()
@@ -105,7 +106,7 @@ def test_any_chunking_of_a_stream_gives_the_same_pieces(text, cuts):
     assert splitter.pieces(text) == Splitter().pieces(text)
 
 
-@settings(deadline=None, max_examples=150)
+@examples(150)
 @given(MARKDOWN, st.integers(1, 40))
 def test_any_markdown_can_be_drawn_at_any_width(text, width):
     assert {cell_len(row) for row in painted(*Splitter().pieces(text), width=width)} <= {width}

@@ -4,7 +4,7 @@ import os
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from agcon.model import events as ev
@@ -21,6 +21,7 @@ from agcon.ui.transcript.splitter import Splitter
 from agcon.ui.transcript.spots import END, Atlas, Extent, Spot
 from agcon.ui.widgets.scroller import restyled
 from agcon.ui.widgets.viewport import Viewport
+from tests.support.fuzzing import examples
 from tests.ui.test_painting import MARKDOWN, PAINTER
 
 PLACE = {"id": "e", "position": 1, "seq": 1, "at": 0, "agent": "a"}
@@ -90,7 +91,7 @@ def test_a_text_that_was_cut_into_pieces_is_copied_with_no_seam(text):
     assert Page(message).atlas.text(inside) == f"you\n{text}"
 
 
-@settings(deadline=None, max_examples=100)
+@examples(100)
 @given(MARKDOWN, st.integers(1, 30))
 def test_pieces_are_slices_of_their_text_and_every_row_leads_into_it(text, width):
     page = Page(said(text), width)

@@ -2,7 +2,7 @@ import os
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from agcon.host.workspace import lines, patches
@@ -146,7 +146,6 @@ def applied(old, hunks):
 TEXTS = st.lists(st.sampled_from([f"{letter}\n" for letter in "aaabbcdefghij"]), max_size=40)
 
 
-@settings(deadline=None, database=None)
 @given(TEXTS, TEXTS, st.sampled_from([0, lines.EXACT_PAIRS]), st.sampled_from([50, lines.WORK]))
 def test_a_diff_turns_the_old_text_into_the_new_whatever_its_bounds(old, new, pairs, work):
     with pytest.MonkeyPatch.context() as bounds:

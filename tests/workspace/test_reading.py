@@ -2,7 +2,7 @@ import os
 import tempfile
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from agcon.host.workspace import searching
@@ -14,7 +14,6 @@ UNICODE = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 LETTERS = st.text("aB \né漢😀\u0a0a\u0a00", max_size=120)
 
 
-@settings(deadline=None, database=None)
 @given(LETTERS, st.sampled_from(UNICODE), st.integers(16, 60))
 def test_windows_join_to_the_whole_text_in_both_directions(text, encoding, length):
     with tempfile.TemporaryFile(buffering=0) as file:
@@ -30,7 +29,6 @@ def test_windows_join_to_the_whole_text_in_both_directions(text, encoding, lengt
     assert all(one.text in text for one in anywhere)
 
 
-@settings(deadline=None, database=None)
 @given(
     LETTERS, st.text("aB é漢\n", min_size=1, max_size=2), st.sampled_from(UNICODE), st.booleans()
 )

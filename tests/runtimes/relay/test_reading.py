@@ -1,13 +1,14 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from agcon.model.usage import Tokens
 from agcon.runtimes.relay.reading import Reading
 from agcon_conformance import Reply, Response
 from tests.runtimes.builtin.wires import WIRES
+from tests.support.fuzzing import examples
 
 SPENT = Tokens(input=1000, cached=400, output=20)
 STREAMS = {
@@ -91,7 +92,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=100, deadline=None, database=None)
+@examples(100)
 @given(st.lists(VALUES, max_size=3), st.binary(max_size=20))
 def test_nonsense_does_not_hide_the_usage_that_follows(values, noise):
     nonsense = stream(map(json.dumps, values)) + b"data: " + noise + b"\n\n"
