@@ -3,14 +3,15 @@
 import asyncio
 import contextlib
 import logging
-import os
 import signal
 from collections.abc import Callable
+from functools import partial
 
 from websockets.asyncio.server import ServerConnection, unix_serve
 from websockets.frames import CloseCode
 
 from agcon.home import Home
+from agcon.host.doorway import Doorway
 from agcon.host.listener import Listener
 from agcon.host.premises import Premises
 from agcon.host.service import Service
@@ -59,7 +60,6 @@ async def _listen(
     may_idle_out: bool,
     may_return: asyncio.Event,
 ) -> None:
-    path = service.home.socket
     sessions: set[Session] = set()
 
     async def handle(socket: ServerConnection, pass_: Pass | None = None) -> None:
@@ -70,18 +70,17 @@ async def _listen(
         finally:
             sessions.discard(session)
 
-    path.unlink(missing_ok=True)  # We hold the lock, so it can only be a dead host's.
-    server = await unix_serve(
+    listen = partial(
+        unix_serve,
         handle,
-        os.fspath(path),
         create_connection=Peer,
         compression=None,
         max_size=REQUEST_BYTES,
         ping_interval=None,
         close_timeout=GOODBYE_SECONDS,
     )
-    path.chmod(0o600)
-    log.info("Listening on %s, pid %d", path, os.getpid())
+    doorway = Doorway(service.home, listen)
+    server = await doorway.open()
     listening = None
     if port := premises.port:
         listening = asyncio.create_task(Listener(port, server, handle).run())
@@ -89,16 +88,20 @@ async def _listen(
     on_ready()
     stopped = asyncio.create_task(service.told_to_stop.wait())
     unneeded = asyncio.create_task(service.until_unneeded(exits_when_idle=may_idle_out))
-    await asyncio.wait([writing, stopped, unneeded], return_when=asyncio.FIRST_COMPLETED)
+    homeless = asyncio.create_task(doorway.keep_open())
+    await asyncio.wait([writing, stopped, unneeded, homeless], return_when=asyncio.FIRST_COMPLETED)
     code, reason = (STOPPED_ON_PURPOSE if stopped.done() else CloseCode.GOING_AWAY), ""
+    if homeless.done():
+        code, reason = STOPPED_ON_PURPOSE, ""
     if may_return.is_set():
         code = CloseCode.SERVICE_RESTART
     if writing.done():
         code, reason = CloseCode.INTERNAL_ERROR, "The host cannot write its log, and has ended."
     stopped.cancel()
     unneeded.cancel()
+    homeless.cancel()
     service.told_to_stop.set()
-    path.unlink(missing_ok=True)
+    doorway.shut()
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(GOODBYE_SECONDS):
             await asyncio.gather(*(session.flush() for session in sessions))
@@ -107,6 +110,5 @@ async def _listen(
         listening.cancel()
         await asyncio.wait([listening])
         port.socket.close()
-    server.close()
-    await server.wait_closed()
+    await doorway.close()
     log.info("Stopping")

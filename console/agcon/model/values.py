@@ -41,6 +41,8 @@ class Process(Frozen):
     """The value of `AGCON_CALL` that its descendants inherit."""
     also: tuple[str, str] | None = None
     """Another variable and its value, where one marker stands for many commands."""
+    boot: tuple[str, float] | None = None
+    """The boot's id and its time by the same clock, since setting the clock moves start times."""
 
 
 class ToolCall(Frozen):
@@ -81,8 +83,8 @@ class PlanStep(Frozen):
 
 
 class ContextFill(Frozen):
-    used: int
-    size: int | None = None
+    used: int = Field(ge=0, lt=2**63)
+    size: int | None = Field(default=None, ge=0, lt=2**63)
 
 
 class Repair(Frozen):
