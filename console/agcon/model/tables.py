@@ -8,8 +8,10 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from agcon.model.errors import SettingsError, suggest
+from agcon.model.text import one_line
 from agcon.model.usage import NOT_A_SWITCH
 
 M = TypeVar("M", bound=BaseModel)
@@ -24,6 +26,7 @@ _IN_TOML_WORDS = {
     "string_type": "expected text in quotes",
     "decimal_parsing": 'expected an amount such as 5, 0.5 or "$5"',
     "float_parsing": "expected a number",
+    "int_parsing": "expected a whole number",
     "too_short": "must not be empty",
 }
 
@@ -76,15 +79,20 @@ def checked(model: type[M], data: object, key: Key = (), also: Iterable[str] = (
         case "literal_error":
             choices = re.findall(r"'([^']*)'", first["ctx"]["expected"])
             message = f"{first['input']!r} is not valid. {suggest(str(first['input']), choices)}"
-        case "value_error":
-            message = str(first["ctx"]["error"]).removesuffix(".")
-            message += "" if message.endswith("?") else "."
-        case kind:
-            words = _IN_TOML_WORDS.get(kind, first["msg"].replace("Input should", "should"))
+        case _:
             # A secret may have been written where its source belongs.
             secret = any(str(step).endswith("secrets") for step in (*key, *where))
-            message = f"{words}." if secret else f"{words}, but it is {first['input']!r}."
+            message = in_words(first, quoting=not secret)
     raise problem([*key, *where], message)
+
+
+def in_words(fault: ErrorDetails, *, quoting: bool = True) -> str:
+    """What is wrong with a value, to follow the name of its key or flag."""
+    if fault["type"] == "value_error":
+        message = str(fault["ctx"]["error"]).removesuffix(".")
+        return message if message.endswith("?") else f"{message}."
+    words = _IN_TOML_WORDS.get(fault["type"], fault["msg"].replace("Input should", "should"))
+    return f"{words}, but it is {one_line(repr(fault['input']), 120)}." if quoting else f"{words}."
 
 
 def _keys_at(annotation: object, path: Key) -> list[str]:
