@@ -37,4 +37,5 @@ with tempfile.TemporaryDirectory() as folder:
         subprocess.run([Path(sys.prefix, "bin", "agcon"), "host", "stop", "--force"], check=True)
     assert set(stops) == set(KEYS), stops
     assert "494 of 494" in summary.answer, summary.answer
-    print(f"The demo completed in {summary.usage.model_calls} model calls.")
+    version = sys.version.split()[0]
+    print(f"On Python {version}, the demo completed in {summary.usage.model_calls} model calls.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import resource
 import sys
 
 SWITCH_SECONDS = 0.001
@@ -9,6 +10,8 @@ SWITCH_SECONDS = 0.001
 YOUNG_OBJECTS = 10_000
 """Between collections. Most records are then on disk and gone before one looks at them."""
 LARGE_BYTES = 2**20
+OPEN_FILES = 4_096
+"""A conversation at work takes several, and macOS starts a process with room for only 256."""
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -16,9 +19,18 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def tune() -> None:
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.set_threshold(YOUNG_OBJECTS)
+    _allow_open_files()
     if sys.platform == "linux":
         with contextlib.suppress(ImportError, OSError, AttributeError):  # Only glibc needs it.
             _return_freed_memory()
+
+
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with contextlib.suppress(ValueError, OSError):  # The system has a ceiling of its own.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _return_freed_memory() -> None:
