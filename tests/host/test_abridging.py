@@ -5,7 +5,7 @@ import pytest
 from agcon.host.abridging import ANSWER_CHARACTERS, LastText, unabridged
 from agcon.model import events as ev
 from agcon.model.summary import summarise
-from agcon.store import log, schema
+from agcon.store import ledger, log, schema
 from tests.model.stories import Story
 from tests.support.model_server import Reply
 
@@ -29,7 +29,8 @@ def test_a_very_long_answer_is_stored_once_cut_in_lists_and_whole_elsewhere(agco
     events = agcon.events(ended["id"])
     texts = [one for one in events if one["type"] in ("text_started", "text_appended")]
     assert "".join(one["text"] for one in texts) == LONG
-    assert (events[-1]["answer"], events[-1]["answer_in"]) == (listed, texts[0]["id"])
+    (ending,) = (one for one in events if one["type"] == "execution_ended")
+    assert (ending["answer"], ending["answer_in"]) == (listed, texts[0]["id"])
 
 
 @pytest.mark.parametrize(
@@ -60,5 +61,6 @@ def test_an_ending_names_only_a_text_that_gives_its_answer_back(tmp_path, parts,
     summary = summarise(story.state, {}, {})
     assert summary.answer_in == ("t" if is_named else None)
     with contextlib.closing(schema.connect(tmp_path / "log.sqlite")) as db:
+        ledger.refresh(db)
         log.append(db, log.Batch(story.records))
         assert unabridged(db, summary).answer == answer
