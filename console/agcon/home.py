@@ -1,5 +1,6 @@
 """Where one installation keeps its settings, its data and its host's socket."""
 
+import contextlib
 import hashlib
 import os
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from agcon.model.errors import HostUnreachableError, SettingsError
 
 # The kernel holds a socket's path in 104 bytes on macOS and 108 on Linux.
 SOCKET_PATH_BYTES = 100
+# SQLite opens no path of over 512 bytes, and the names of its files have to fit in as well.
+DATA_PATH_BYTES = 440
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,12 @@ class Home:
     def locate(cls) -> Self:
         """The home that `AGCON_HOME` names, or else the platform's usual folders."""
         if named := os.environ.get("AGCON_HOME"):
-            return cls.under(Path(named))
+            try:
+                return cls.under(Path(named))
+            except (OSError, RuntimeError):  # A deleted current directory, or an unknown ~user.
+                raise SettingsError(
+                    f"AGCON_HOME is {named}, which leads nowhere. Give it in full, from /."
+                ) from None
         import platformdirs
 
         return cls(platformdirs.user_config_path("agcon"), platformdirs.user_data_path("agcon"))
@@ -49,6 +57,11 @@ class Home:
         return self.data_dir / "host.lock"
 
     @property
+    def service_mark(self) -> Path:
+        """There from the start of a host as a service until `agcon host stop`. It holds its pid."""
+        return self.data_dir / "service.pid"
+
+    @property
     def host_log(self) -> Path:
         return self.data_dir / "host.log"
 
@@ -61,6 +74,9 @@ class Home:
         digest = hashlib.sha256(os.fsencode(self.data_dir)).hexdigest()[:16]
         return Path(f"/tmp/agcon-{os.getuid()}", f"{digest}.sock")
 
+    def is_service_displaced_by(self, host: int | None) -> bool:
+        return pid_in(self.service_mark) not in (None, host)
+
     def conversation_dir(self, conversation: str) -> Path:
         """Spilled output."""
         return self.data_dir / "conversations" / conversation
@@ -70,6 +86,11 @@ class Home:
 
     def prepare(self) -> None:
         """Create the folders, and make sure that nobody else can stand in for the host."""
+        if (length := len(os.fsencode(self.data_dir))) > DATA_PATH_BYTES:
+            raise HostUnreachableError(
+                f"The path of agcon's data is {length} bytes long, and SQLite leaves room for "
+                f"{DATA_PATH_BYTES}. Set AGCON_HOME to a shorter one."
+            )
         try:
             for folder in (self.data_dir, self.socket.parent):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -84,6 +105,12 @@ class Home:
                 f"{self.socket.parent} holds the host's socket, so it must be yours alone. "
                 "Remove it, or give it mode 700."
             )
+
+
+def pid_in(path: Path) -> int | None:
+    with contextlib.suppress(OSError, ValueError):
+        return int(path.read_text())
+    return None
 
 
 def read_settings(path: Path) -> str:

@@ -22,6 +22,7 @@ from agcon.model.errors import (
 from agcon.model.hosts import EVERY_HOST, LOCAL, Remote
 from agcon.protocol.client import Client, OnPush
 from agcon.protocol.commands import Returns, Wait
+from agcon.protocol.greeting import version_skew
 from agcon.protocol.hosts import find_host
 from agcon.protocol.rights import may_resend
 
@@ -96,7 +97,8 @@ async def reconnecting(
         try:
             async with client:
                 result = await work(client)
-            target.get().warn_once(client.welcome.settings_problem)
+            skew = None if client.remote else version_skew(client.welcome)
+            target.get().warn_once(client.welcome.settings_problem or skew)
             return result
         except ConnectionLostError as error:
             if error.on_purpose and not error.may_return:

@@ -1,6 +1,7 @@
 """The commands about the host itself."""
 
 import asyncio
+import contextlib
 import fcntl
 import os
 from argparse import Namespace
@@ -12,8 +13,14 @@ from agcon.cli.printing import age, print_json
 from agcon.cli.progress import progress
 from agcon.cli.table import Column
 from agcon.cli.target import target
-from agcon.home import Home
-from agcon.model.errors import ConnectionLostError, HostNotRunningError, SettingsError, UsageError
+from agcon.home import Home, pid_in
+from agcon.model.errors import (
+    AgconError,
+    ConnectionLostError,
+    HostNotRunningError,
+    SettingsError,
+    UsageError,
+)
 from agcon.model.hosts import ListenerKeys
 from agcon.model.tables import checked
 from agcon.model.text import counted, inert, one_line
@@ -31,6 +38,7 @@ async def status(args: Namespace) -> int:
         print_json(dict(host) | {"listening": checkup.listening, "role": client.welcome.role})
         return 0
     problems = {
+        "store": getattr(host, "store_problem", None),
         "otlp": host.otlp_problem,
         "notify": host.notify_problem,
         "settings": host.settings_problem,
@@ -72,8 +80,11 @@ async def stop(args: Namespace) -> int:
     except ConnectionLostError as error:
         if remote and not error.on_purpose:  # It may be only the link that ended.
             raise
-    if pid is not None and not remote:
-        await _until_gone(Home.locate(), pid)
+    if not remote:
+        with contextlib.suppress(OSError):
+            Home.locate().service_mark.unlink()
+        if pid is not None:
+            await _until_gone(Home.locate(), pid)
     if args.json:
         print_json({"stopped": pid is not None, "pid": pid})
     else:
@@ -87,8 +98,19 @@ def serve(args: Namespace) -> NoReturn:
         flags = checked(ListenerKeys, {key: vars(args)[key] for key in ListenerKeys.model_fields})
     except SettingsError as error:
         raise UsageError(f"--{error}") from None
-    command = [*host_command(Home.locate()), flags.model_dump_json(exclude_defaults=True)]
+    asyncio.run(_relieve_stand_in(home := Home.locate()))
+    command = [*host_command(home), flags.model_dump_json(exclude_defaults=True)]
     os.execv(command[0], command)
+
+
+async def _relieve_stand_in(home: Home) -> None:
+    """Stop an idle host that a command started while the service was down."""
+    if not home.is_service_displaced_by(pid_in(home.lock)):
+        return
+    with contextlib.suppress(AgconError):  # If it stays, the new host says why.
+        async with await connect(start=False) as client:
+            await client.call(c.Shutdown(mode="idle"))
+        await _until_gone(home, client.welcome.pid)
 
 
 async def _status_of_all(args: Namespace) -> int:
@@ -112,6 +134,6 @@ async def _until_gone(home: Home, pid: int) -> None:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 return
             except BlockingIOError:
-                if home.lock.read_text() != str(pid):
+                if pid_in(home.lock) != pid:
                     return
                 await asyncio.sleep(0.02)

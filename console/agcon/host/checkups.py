@@ -17,7 +17,8 @@ from agcon.protocol.hosting import Check
 from agcon.store import health
 from agcon.store.database import Database
 from agcon.store.pages import pragma
-from agcon.store.schema import FORMAT
+from agcon.store.schema import FORMAT, SALVAGE
+from agcon.store.trouble import MendableError
 
 MB = 2**20
 LARGE_BYTES = 5_000 * MB
@@ -59,14 +60,13 @@ async def _soundness(home: Home) -> list[Check]:
         detail = f"{version}, and this agcon reads up to {FORMAT}"
         checks.append(Check(check="store format", detail=detail))
         faults = await database.run(health.faults)
+    except MendableError as error:
+        return [Check(check="store integrity", ok=False, detail=str(error))]
     except StoreError as error:
         faults = [str(error)]
     finally:
         await database.close()
-    damage = (
-        f"{home.database} is damaged ({'; '.join(faults)}). Save what you can with `agcon export "
-        "CONV --format jsonl`, stop the host, and move the file away or restore a backup."
-    )
+    damage = f"{home.database} is damaged ({'; '.join(faults)}). {SALVAGE}"
     detail = damage if faults else f"{home.database} is sound"
     return [Check(check="store integrity", ok=not faults, detail=detail), *checks]
 
@@ -76,7 +76,7 @@ def _room(home: Home) -> list[Check]:
     free = shutil.disk_usage(home.data_dir).free
     is_large, is_low = used > LARGE_BYTES, free < LOW_BYTES
     size = f"{used / MB:,.1f} MB of log and search index" + f". {_PRUNE}" * is_large
-    advice = f". The host ends if it cannot write, so make room. {_PRUNE}"
+    advice = f". All work waits while the log cannot be written, so make room. {_PRUNE}"
     room = f"{free // MB:,} MB free" + advice * is_low
     return [
         Check(check="store size", warning=is_large, detail=size),

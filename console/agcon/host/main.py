@@ -2,15 +2,16 @@
 
 import asyncio
 import contextlib
-import fcntl
 import logging
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 from agcon.home import Home
+from agcon.host import tenancy
 from agcon.host.tuning import tune
-from agcon.model.errors import AgconError, ConflictError
+from agcon.model.errors import AgconError
 from agcon.model.loading import loading
 from agcon.protocol.launch import BUSY, READY
 
@@ -24,39 +25,39 @@ def main(arguments: list[str]) -> int:
         return 0  # The host is now nobody's child, so it leaves no zombie and gets no hang-up.
     try:
         home.prepare()
-        if not _take_lock(home):
+        if not tenancy.take_lock(home):
             if not detached:
-                raise ConflictError(f"A host already serves {home.data_dir}.")
+                raise tenancy.refusal(home)
             _tell_launcher(BUSY)
             return 0
         _start_logging(home, detached=detached)
         with loading():  # Only the winner of the lock pays for these imports.
             from agcon.host.server import serve
             from agcon.model.hosts import ListenerKeys
+            from agcon.store.soundness import require_fit
 
+        require_fit(home.database)
         tune()
         given = "{}" if detached else "".join(arguments[2:]) or "{}"
         flags = ListenerKeys.model_validate_json(given)
-        on_ready = (lambda: _tell_launcher(READY)) if detached else (lambda: None)
+        on_ready = partial(_tell_launcher, READY) if detached else partial(tenancy.mark, home)
         asyncio.run(serve(home, flags, on_ready, on_demand=detached))
-    except (AgconError, OSError) as error:
-        print(f"agcon: {error}", file=sys.stderr)
-        if detached:
-            _tell_launcher(str(error))
-        return error.exit_status if isinstance(error, AgconError) else 1
+    except AgconError as error:
+        return _fail(error, detached=detached)
+    except OSError as error:
+        from agcon.store.trouble import failure
+
+        path = Path(error.filename or home.data_dir)
+        return _fail(failure("run a host with", path, error), detached=detached)
     return 0
 
 
-def _take_lock(home: Home) -> bool:
-    """The descriptor stays open for life. The system frees the lock however the host ends."""
-    descriptor = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    os.ftruncate(descriptor, 0)
-    os.write(descriptor, str(os.getpid()).encode())
-    return True
+def _fail(error: AgconError, *, detached: bool) -> int:
+    with contextlib.suppress(OSError):  # It may be the host's log, on a full disk.
+        print(f"agcon: {error}", file=sys.stderr)
+    if detached:
+        _tell_launcher(str(error))
+    return error.exit_status
 
 
 def _start_logging(home: Home, *, detached: bool) -> None:

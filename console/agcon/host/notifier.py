@@ -69,6 +69,13 @@ class Notifier:
                 self._environment = self._journal.environment(root.id) or self._environment
         if any(root.state == "running" for root in roots) or self._fresh:
             self._fresh += self._of_the_host()
+        self._set_going()
+
+    def log_failed(self, problem: str) -> None:
+        self._fresh.append(self._notice("failure", "the log", problem))
+        self._set_going()
+
+    def _set_going(self) -> None:
         del self._fresh[:-MOST_HELD]
         if self._fresh and not self.is_busy:
             self._task = asyncio.create_task(self._tell_all())

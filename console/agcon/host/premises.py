@@ -7,6 +7,7 @@ import logging
 from agcon.home import Home
 from agcon.host.logout import logout_hazard
 from agcon.host.port import Port, listener_keys
+from agcon.host.tenancy import stand_in_warning
 from agcon.model.base import Frozen
 from agcon.model.errors import SettingsError
 from agcon.model.hosts import ListenerKeys
@@ -42,6 +43,8 @@ class Premises:
 
     def _checkup(self) -> Checkup:
         checks = self._listener_checks()
+        if warning := stand_in_warning(self._home):
+            checks.append(Check(check="service", warning=True, detail=warning))
         if hazard := logout_hazard():
             checks.append(Check(check="logout", warning=True, detail=hazard))
         return Checkup(listening=self.port.url if self.port else None, checks=tuple(checks))

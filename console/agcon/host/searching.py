@@ -14,8 +14,9 @@ from agcon.model import events as ev
 from agcon.model.base import ConversationId
 from agcon.model.errors import StoreError
 from agcon.protocol.keeping import Hit, Hits, Role, Search
-from agcon.store.database import Database, is_damage
+from agcon.store.database import Database
 from agcon.store.search import finding, index
+from agcon.store.trouble import MendableError, failure, is_damage
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -73,6 +74,8 @@ class Searcher:
                 with contextlib.suppress(_DiscardedError):
                     await self._advance()
                 await asyncio.sleep((clock() - began) * REST_FACTOR)
+        except MendableError:
+            pass  # The next round tries again, and a search says what is wrong.
         except StoreError as error:
             self._works = False
             log.warning("From now on only a search updates the search index. %s", error)
@@ -95,9 +98,9 @@ class Searcher:
         def on_thread(events: Connection) -> R:
             try:
                 return work(self._opened(events), events, *args, **kwargs)
-            except sqlite3.DatabaseError as error:
+            except (sqlite3.DatabaseError, OSError) as error:
                 if not (is_damage(error) and self._may_discard):
-                    raise StoreError(f"Cannot search with {self._path}: {error}.") from error
+                    raise failure("search with", self._path, error) from error
             self._may_discard = False
             self._discard()
             raise _DiscardedError

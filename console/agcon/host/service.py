@@ -12,6 +12,7 @@ from agcon.config.schema import HostKeys
 from agcon.home import Home
 from agcon.host import abilities, prefixes, secrecy, tasks
 from agcon.host.changes import Changes
+from agcon.host.clock_watch import ClockWatch
 from agcon.host.collector import Collector
 from agcon.host.decisions import Decisions
 from agcon.host.elsewhere import Elsewhere
@@ -22,6 +23,7 @@ from agcon.host.journal import Journal, Live
 from agcon.host.keeping import Keeper
 from agcon.host.notifier import Notifier
 from agcon.host.operations import Operations
+from agcon.host.outage import Outage
 from agcon.host.queries import Queries
 from agcon.host.recovery import recover
 from agcon.host.roster import Roster
@@ -31,13 +33,15 @@ from agcon.host.today import Today
 from agcon.host.traces import Traces
 from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.base import Environment, new_entry_id
-from agcon.model.errors import AgconError, ConflictError
+from agcon.model.errors import AgconError, ConflictError, HostUnreachableError
 from agcon.model.events import Record
 from agcon.model.summary import Summary
 from agcon.model.text import counted
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Welcome
+from agcon.protocol.keeping import Delete, Prune
 from agcon.protocol.results import HostStatus
+from agcon.runtimes.tools.mcp import folders
 from agcon.store.schema import FORMAT
 
 IDLE_CHECK_SECONDS = 0.5
@@ -52,6 +56,7 @@ class Service:
         today = Today(lambda: self._roster.file.keys().host)
         self.feed = Feed(today, self._roster.file.edition)
         self.journal = Journal(home.database, self._stored, today)
+        self.journal.outage = Outage()
         workspaces = Workspaces(home, self._roster)
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
         operations = Operations(self._roster, executions, workspaces)
@@ -96,7 +101,12 @@ class Service:
         secrecy.mask_the_log()
         await self._notifier.begin()
         await recover(self.journal, self._roster, self._executions)
+        self.journal.outage.allow(self._notifier.log_failed)
         self.keeper.begin()
+
+    def answering(self, command: c.Command) -> contextlib.AbstractAsyncContextManager[None]:
+        is_change = isinstance(command, c.Change | Delete | Prune)
+        return self.journal.outage.answering(is_change=is_change)
 
     async def in_full(self, command: c.Command) -> c.Command:
         return await prefixes.in_full(self.journal, command)
@@ -112,6 +122,7 @@ class Service:
             socket=str(self.home.socket),
             data_dir=str(self.home.data_dir),
             log_format=FORMAT,
+            store_problem=self.journal.outage.problem,
             otlp_problem=self._collector.problem,
             notify_problem=self._notifier.problem,
             settings_problem=self.settings_problem(),
@@ -124,9 +135,14 @@ class Service:
         )
         if self.told_to_stop.is_set() or (self.draining and takes_on_work):
             raise ConflictError("The host is stopping. Try again once it has.")
+        # A stop ends commands before it writes, and one of them may be what fills the disk.
+        if (problem := self.journal.outage.problem) and not isinstance(change, c.Stop):
+            raise HostUnreachableError(f"{problem} Meanwhile the host takes no change but a stop.")
 
     def shut_down(self, command: c.Shutdown) -> None:
         running = len(self._executions.runs)
+        if (problem := self.journal.outage.problem) and command.mode != "force":
+            raise ConflictError(f"{problem} Add --force to lose what has not been written.")
         if running and command.mode == "idle":
             raise ConflictError(
                 f"The host has {counted(running, 'execution')} in progress. Add --drain to let "
@@ -138,10 +154,16 @@ class Service:
 
     async def until_unneeded(self, *, exits_when_idle: bool) -> None:
         """Return once it has drained, or has been idle and unwatched for long enough."""
+        clock = ClockWatch(self.journal)
+        await asyncio.to_thread(folders.sweep)
         while True:
             is_ending = self.draining or not self.clients
             await asyncio.sleep(IDLE_CHECK_SECONDS if is_ending else TICK_SECONDS)
+            await clock.look(self._executions.runs.all())
             self.feed.tick()
+            if self.journal.outage.problem:
+                self.used()
+                continue
             runs = self._executions.runs.all()
             if self.draining and not any(live.state.phase == "running" for live in runs):
                 self.told_to_stop.set()
@@ -157,6 +179,7 @@ class Service:
 
     async def wind_down(self) -> None:
         """Let go of running work, for the next host to reattach to or to mark pending."""
+        self.journal.outage.give_up()
         await self.changes.finish()
         await self.keeper.close()
         await self.elsewhere.mirrors.close()

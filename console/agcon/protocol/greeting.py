@@ -6,6 +6,7 @@ import pwd
 
 from pydantic import ValidationError
 
+from agcon import __version__
 from agcon.model.errors import HostRefusedError
 from agcon.model.hosts import Remote
 from agcon.model.text import one_line, well_formed
@@ -15,6 +16,16 @@ from agcon.protocol.dialing import Socket
 
 def the_host(remote: Remote | None) -> str:
     return f"The host {remote.name}" if remote else "The host"
+
+
+def version_skew(welcome: frames.Welcome) -> str | None:
+    """Of the local host. After an upgrade it would start workers that are not of its version."""
+    if welcome.version == __version__:
+        return None
+    return (
+        f"The host runs agcon {one_line(welcome.version)}, and this is {__version__}. "
+        "`agcon host stop --drain` lets its work finish, and the next command starts a new one."
+    )
 
 
 async def shake_hands(
@@ -45,13 +56,15 @@ def _mismatch(host: frames.Greeting, text: str | bytes, remote: Remote | None) -
         return f"{oldest} to {newest}" if oldest and oldest != newest else str(newest)
 
     who = the_host(remote)
+    how = ""
     with contextlib.suppress(ValidationError):  # Only the greeting is the same in every version.
         welcome = frames.Welcome.model_validate_json(text)
         who += f" (agcon {one_line(welcome.version)}, pid {welcome.pid})"
+        how = f" `kill {welcome.pid}` leaves running work to be resumed."
     advice = "Upgrade agcon here."
     if host.protocol < frames.OLDEST_PROTOCOL:
         first = "Upgrade agcon there, and end" if remote else "End"
-        advice = f"{first} that process once its work is done."
+        advice = f"{first} that process once its work is done.{how}"
     return HostRefusedError(
         f"{who} speaks protocol {span(host.oldest_protocol, host.protocol)}, "
         f"and this client {span(frames.OLDEST_PROTOCOL, frames.PROTOCOL)}. {advice}"

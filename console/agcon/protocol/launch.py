@@ -10,7 +10,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from agcon.home import Home
+from agcon.home import Home, pid_in
 from agcon.model.errors import HostNotRunningError, HostUnreachableError
 
 T = TypeVar("T")
@@ -38,7 +38,8 @@ async def reach(home: Home, connect: Callable[[str], Awaitable[T]], *, start: bo
                 raise HostNotRunningError("The host is not running.") from error
             if not start or time.monotonic() > deadline:
                 raise HostUnreachableError(
-                    f"The host does not answer on {home.socket}. See {home.host_log}."
+                    f"The host does not answer on {home.socket}. See {home.host_log}. If it hangs, "
+                    f"end process {pid_in(home.lock)}: running work can be resumed."
                 ) from error
         if launched_at is None or time.monotonic() - launched_at > RELAUNCH_SECONDS:
             await launch_host(home)

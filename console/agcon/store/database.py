@@ -7,16 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from agcon.model.errors import StoreError
 from agcon.store.schema import connect
+from agcon.store.trouble import failure
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-
-def is_damage(error: Exception) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class Database:
@@ -38,8 +33,7 @@ class Database:
                 self._connection = self._connection or connect(self._path)
                 return work(self._connection, *args, **kwargs)
             except (sqlite3.Error, OSError) as error:
-                fix = " Restore a backup, or move it away to begin an empty one." * is_damage(error)
-                raise StoreError(f"Cannot use the log {self._path}: {error}.{fix}") from error
+                raise failure("use the log", self._path, error) from error
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, on_thread)
 

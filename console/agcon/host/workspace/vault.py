@@ -15,6 +15,7 @@ from agcon.host.workspace.tree import Stamp
 from agcon.host.workspace.versions import ABSENT, UNKNOWN, Span, Step, Version
 from agcon.model.errors import StoreError
 from agcon.store.pages import bytes_used, scrub
+from agcon.store.trouble import failure
 
 FORMAT = 1
 MOST_BYTES = 2**30
@@ -223,7 +224,8 @@ class Vault:
             db = sqlite3.connect(self._path, check_same_thread=False)
             on_failure.callback(db.close)
             if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-                raise self._failure(f"they are in format {found}, which needs a later agcon")
+                later = ValueError(f"they are in format {found}, which needs a later agcon")
+                raise self._failure(later)
             db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
             db.executescript("PRAGMA cache_size = -16000; PRAGMA secure_delete = ON")
             if not found:
@@ -231,8 +233,8 @@ class Vault:
             on_failure.pop_all()
         return db
 
-    def _failure(self, why: object) -> StoreError:
-        return StoreError(f"Cannot use the snapshots in {self._path}: {why}.")
+    def _failure(self, error: Exception) -> StoreError:
+        return failure("use the snapshots in", self._path, error)
 
 
 def _add(db: sqlite3.Connection, root: int, sighting: Sighting, kept_until: float) -> None:
