@@ -10,10 +10,12 @@ import time
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from agcon.host.abridging import LastText
+from agcon.host.outage import Outage
 from agcon.host.today import Today
 from agcon.model.base import ConversationId, Environment, storable
 from agcon.model.conversation import Conversation
@@ -119,7 +121,7 @@ class Live:
 
 class Journal:
     def __init__(self, path: Path, on_stored: OnStored, today: Today) -> None:
-        self.today = today
+        self.today, self.outage = today, Outage()
         self.reader = Database(path)
         self.writer = Database(path)
         """For upkeep. Records go through commits."""
@@ -250,7 +252,7 @@ class Journal:
         await self.reader.run(lambda _: None)
 
     async def write_forever(self) -> None:
-        """Write batch after batch. After a failure memory is ahead of the disk: the host ends."""
+        """Write batch after batch. If one fails for good, the host ends: memory is ahead."""
         while await self._due.wait():
             self._due.clear()
             batch, changed, written = self._batch, self._changed, self._next_write
@@ -261,7 +263,7 @@ class Journal:
                     members = household.members
                     batch.snapshots.append(snapshots.Snapshot.of(members[conversation], members))
                 summaries = [household.summary() for household in set(changed.values())]
-                await self.writer.run(log.append, batch)
+                await self.outage.outlast(partial(self.writer.run, log.append, batch))
             except Exception as error:
                 for write in (written, self._next_write):
                     write.set_exception(error)

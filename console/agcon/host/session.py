@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
@@ -17,8 +17,9 @@ from agcon.host.abridging import unabridged
 from agcon.host.journal import Caller, Live
 from agcon.host.premises import Premises
 from agcon.host.service import Service
+from agcon.host.understanding import command_from
 from agcon.model.base import ConversationId, Frozen, encoded
-from agcon.model.errors import AgconError, ForbiddenError, UsageError
+from agcon.model.errors import AgconError, ForbiddenError
 from agcon.model.hosts import HEARTBEAT_SECONDS, Role
 from agcon.model.summary import Summary
 from agcon.protocol import commands as c
@@ -42,8 +43,6 @@ MOST_REQUESTS = 256
 CATCH_UP_RECORDS = 500
 HELLO_SECONDS = 30
 ACKNOWLEDGE_SECONDS = 10
-
-_COMMAND: TypeAdapter[c.Command] = TypeAdapter(c.Command)
 
 log = logging.getLogger(__name__)
 
@@ -160,9 +159,10 @@ class Session:
 
     async def _reply(self, request: frames.Envelope, caller: Caller) -> None:
         try:
-            self._require_right(command := _parsed(request))
-            command = await self._service.in_full(command)
-            result = await self._carry_out(command, caller, request.request_id)
+            self._require_right(command := command_from(request.command))
+            async with self._service.answering(command):
+                command = await self._service.in_full(command)
+                result = await self._carry_out(command, caller, request.request_id)
             if isinstance(result, Summary) and result.answer_in:
                 result = await self._service.journal.reader.run(unabridged, result)
             self.push(frames.Reply(id=request.id, result=result))
@@ -294,12 +294,3 @@ class Session:
             followers[conversation].remove(self._following.pop(conversation))
             if not followers[conversation]:
                 del followers[conversation]
-
-
-def _parsed(request: frames.Envelope) -> c.Command:
-    try:
-        return _COMMAND.validate_python(request.command)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "command"
-        raise UsageError(f"The host cannot read this command. {where}: {first['msg']}") from None

@@ -42,7 +42,7 @@ class Batch:
 
 def append(db: Connection, batch: Batch) -> None:
     with db:
-        rows = map(_row, [*batch.imported, *batch.records])
+        rows = map(row_of, [*batch.imported, *batch.records])
         insert_all(db, "events", rows)
         db.executemany("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", batch.receipts)
         if batch.snapshots:
@@ -152,7 +152,7 @@ def conversation_of_item(db: Connection, item: EntryId) -> ConversationId | None
     return ConversationId(row[0]) if row else None
 
 
-def _row(record: Record) -> tuple[object, ...]:
+def row_of(record: Record) -> tuple[object, ...]:
     event = record.event
     return (
         record.seq,

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import Literal, NamedTuple, Self
 
+from pydantic import ValidationError
+
 from agcon.model.base import ConversationId
 from agcon.model.conversation import Conversation
 from agcon.model.summary import Family, lineage
@@ -100,14 +102,17 @@ def refresh(db: Connection) -> None:
         return
     everyone: Members = {}
     for (conversation,) in db.execute("SELECT DISTINCT conversation FROM events").fetchall():
-        query = "SELECT record FROM events WHERE conversation = ? ORDER BY seq"
-        rows = db.execute(query, [conversation])
-        everyone[conversation] = Conversation.replay(record_from(text) for (text,) in rows)
+        everyone[conversation] = _replayed(db, conversation)
     with db:
         db.execute("INSERT OR REPLACE INTO meta VALUES ('fold', ?)", [FOLD])
         for statement in _TABLE:
             db.execute(statement)
         save(db, (Snapshot.of(conversation, everyone) for conversation in everyone.values()))
+
+
+def _replayed(db: Connection, conversation: ConversationId) -> Conversation:
+    query = "SELECT record FROM events WHERE conversation = ? ORDER BY seq"
+    return Conversation.replay(record_from(text) for (text,) in db.execute(query, [conversation]))
 
 
 def _shelf(conversation: Conversation) -> Shelf:
@@ -119,9 +124,14 @@ def _shelf(conversation: Conversation) -> Shelf:
 
 
 def _families(db: Connection, roots: str, parameter: object) -> list[Members]:
-    query = f"SELECT root, state FROM snapshots WHERE root IN ({roots}) ORDER BY seq DESC"
+    query = f"""
+        SELECT root, conversation, state FROM snapshots WHERE root IN ({roots}) ORDER BY seq DESC
+    """
     found: dict[str, Members] = {}
-    for root, state in db.execute(query, [parameter]):
-        conversation = Conversation.model_validate_json(state)
+    for root, name, state in db.execute(query, [parameter]):
+        try:
+            conversation = Conversation.model_validate_json(state)
+        except ValidationError:  # It is only a cache.
+            conversation = _replayed(db, name)
         found.setdefault(root, {})[conversation.id] = conversation
     return list(found.values())

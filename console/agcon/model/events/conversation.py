@@ -107,6 +107,8 @@ class Noted(Opening):
     level: Literal["info", "warning"] = "info"
     once: bool = False
     """The host drops it if the conversation already has these words."""
+    clock_jump_s: float | None = None
+    """How far the host's clock has just jumped. That is left out of the working time."""
 
 
 class PlanUpdated(Opening):

@@ -101,6 +101,7 @@ class Notebook:
                 if not (failing or last):
                     on_problem(f"Drafts cannot be kept in {self.drawer.folder}: {error.strerror}.")
                 failing = True
+                self._due.set()
             if last:
                 return
             with contextlib.suppress(TimeoutError):
