@@ -10,7 +10,8 @@ from agcon.model.base import Environment
 from agcon.model.errors import AgconError
 from agcon.model.hosts import TOKEN_VARIABLE
 from agcon.runtimes.endpoints import PROVIDERS
-from agcon.runtimes.secrets import keyring, known, sources
+from agcon.runtimes.paths import path_of
+from agcon.runtimes.secrets import keyring, known
 
 _listeners_files: set[Path] = set()
 
@@ -39,7 +40,7 @@ def environment_for(roster: Roster, binding: Binding) -> Environment:
 
 def private_paths(home: Home, binding: Binding) -> tuple[str, ...]:
     files = (source.file for source in binding.settings.secrets.values())
-    secrets = [sources.path_of(file, binding.environment) for file in files if file]
+    secrets = [path_of(file, binding.environment) for file in files if file]
     ours = (home.config_dir, home.settings, home.data_dir, home.socket.parent)
     tokens = [Path(file).expanduser() for file in binding.settings.token_files]
     return tuple(map(str, (*ours, *secrets, *tokens, *sorted(_listeners_files))))

@@ -7,6 +7,8 @@ from pathlib import PurePosixPath
 
 from pydantic import JsonValue
 
+from agcon.model.base import JsonObject
+
 DEPTH = 32
 """The log cannot hold JSON of any depth."""
 
@@ -26,6 +28,12 @@ def command_line(words: list[JsonValue]) -> JsonValue:
             return script
     texts = [word for word in words if isinstance(word, str)]
     return shlex.join(texts) if len(texts) == len(words) else words
+
+
+def as_arguments(raw: object) -> JsonObject:
+    """What is not an object becomes the argument `input`."""
+    given = plain_json(raw)
+    return given if isinstance(given, dict) else {} if given is None else {"input": given}
 
 
 def plain_json(value: object, depth: int = DEPTH) -> JsonValue:

@@ -1,12 +1,22 @@
-"""The output of running calls, shown at a pace that a flood cannot raise."""
+"""Passing a translation on, with running calls' output at a pace that a flood cannot raise."""
 
 import asyncio
+from typing import NamedTuple
 
 from agcon.model.base import EntryId
-from agcon.model.events import ToolProgressed
+from agcon.model.events import RuntimeEvent, ToolEnded, ToolProgressed
+from agcon.model.values import Channel
 from agcon.runtimes.interface import Turn
 
 PROGRESS_SECONDS = 0.1
+
+
+class Text(NamedTuple):
+    """What a translation gives for `Turn.write`."""
+
+    block: EntryId
+    channel: Channel
+    text: str
 
 
 class Progress:
@@ -14,6 +24,15 @@ class Progress:
         self._turn = turn
         self._tails: dict[EntryId, ToolProgressed] = {}
         self._timer: asyncio.TimerHandle | None = None
+
+    def report(self, event: RuntimeEvent) -> None:
+        """In place of `Turn.report`. Output that is held back never follows its call's result."""
+        if isinstance(event, ToolProgressed):
+            self.show(event)
+            return
+        if isinstance(event, ToolEnded):
+            self.forget(event.id)
+        self._turn.report(event)
 
     def show(self, latest: ToolProgressed) -> None:
         self._tails[latest.id] = latest

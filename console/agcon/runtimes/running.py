@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-import select
+import selectors
 import signal
 import time
 from asyncio.subprocess import PIPE, Process
@@ -129,12 +129,12 @@ async def _follow(
 
 async def _drain(scribe: Process, pipe: int) -> None:
     """Wait until the output is saved. A job left in the background keeps the pipe open."""
-    waiting = select.poll()
-    waiting.register(pipe, select.POLLIN)
-    for _ in range(DRAIN_POLLS):
-        was_empty = not waiting.poll(0)
-        if await _exits_soon(scribe) or was_empty:
-            return
+    with selectors.DefaultSelector() as waiting:  # Some builds for macOS have no `select.poll`.
+        waiting.register(pipe, selectors.EVENT_READ)
+        for _ in range(DRAIN_POLLS):
+            was_empty = not waiting.select(0)
+            if await _exits_soon(scribe) or was_empty:
+                return
 
 
 async def _exits_soon(process: Process) -> bool:

@@ -81,7 +81,7 @@ def test_arguments_keep_their_shape():
         ({"generation": "tasks", "harness": "x"}, 'harness needs generation = "conversations"'),
         ({"headers": {"X-Bin": "a"}}, "of its own in gRPC"),
         ({"event_log": "eventlog/log.sqlite"}, "full path"),
-        ({"harness_config": {"x": float("inf")}}, "no nan or inf"),
+        ({"harness_config": {"x": float("inf")}}, "inf is not a number that JSON"),
     ],
 )
 def test_a_setting_that_cannot_hold_is_refused(keys, words):

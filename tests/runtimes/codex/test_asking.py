@@ -18,6 +18,7 @@ from tests.runtimes.codex.scripting import (
 )
 from tests.support.model_server import call
 from tests.support.responses_server import outputs
+from tests.support.waiting import until
 
 pytestmark = [pytest.mark.outside, pytest.mark.shared_host]
 
@@ -173,6 +174,21 @@ def test_stopping_at_an_approval_runs_nothing(agcon, codex, model):
     assert (result["outcome"], result["output"][:8]) == ("cancelled", "Not run.")
     assert agcon("send", waiting["id"], "Still there?")["answer"] == "Here."
     assert not (agcon.workspace / "made").exists()
+
+
+def test_a_command_that_is_stopped_before_codex_announces_it_is_shown(
+    agcon, codex, model, tmp_path
+):
+    codex()
+    model.script(Response(question("Now?", "yes", "no"), shell("touch made")))  # One at a time.
+    waiting = agcon("run", "Make it.", status=3)["id"]
+    until(lambda: any("touch made" in one.read_text() for one in tmp_path.rglob("rollout-*")))
+
+    agcon.cli("stop", waiting)
+
+    _, command = agcon.events(waiting, "tool_proposed")
+    assert command["call"]["arguments"] == {"command": "touch made"}
+    assert [result["outcome"] for result in results(agcon, waiting)] == ["cancelled"] * 2
 
 
 def test_rules_answer_what_codex_asks(agcon, codex, model):

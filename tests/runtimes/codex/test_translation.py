@@ -12,7 +12,8 @@ from agcon.runtimes.codex import calls, failures, wire
 from agcon.runtimes.codex.ledger import Ledger
 from agcon.runtimes.codex.open_calls import OpenCalls
 from agcon.runtimes.codex.rollout import Rollout
-from agcon.runtimes.codex.translation import Heard, Text, Translation
+from agcon.runtimes.codex.translation import Heard, Translation
+from agcon.runtimes.progress import Text
 
 CAPTURED = Path(__file__).with_name("captured")
 
@@ -192,6 +193,34 @@ def test_the_rollout_gives_the_merged_world_and_the_command_that_had_no_item():
     assert commands[-1].result.output.endswith("Read-only file system\n[exit status 1]")
     assert [one.total.input_tokens for one in fold.usage] == [1000, 2000, 3000, 4000]
     assert rollout(data, set())[1] == []
+
+
+def test_a_command_that_a_stop_cut_short_is_found_with_or_without_a_result():
+    payloads = [
+        {"type": "task_started", "turn_id": "u"},
+        {
+            "type": "function_call",
+            "name": "exec_command",
+            "call_id": "1",
+            "arguments": '{"cmd": "a"}',
+        },
+        {
+            "type": "function_call",
+            "name": "exec_command",
+            "call_id": "2",
+            "arguments": '{"cmd": "b"}',
+        },
+        {"type": "function_call_output", "call_id": "1", "output": "aborted by user after 0.1s"},
+    ]
+    lines = (json.dumps({"type": "event_msg", "payload": one}) for one in payloads)
+
+    fold, found = rollout("\n".join(lines).encode(), {"u"})
+
+    found += fold.cut_short()
+    assert [(one.command, one.result.outcome) for one in found] == [
+        ("a", "cancelled"),
+        ("b", "cancelled"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,14 @@ from pathlib import Path
 import pytest
 
 from agcon.model import events as ev
+from agcon.model.outside_json import read_json
 from agcon.model.usage import Tokens
 from agcon.runtimes.interface import Completed
 from agcon.runtimes.pi import endings, wire
 from agcon.runtimes.pi.calls import Call
-from agcon.runtimes.pi.connection import parse_event, parse_json
-from agcon.runtimes.pi.translation import Text, Translation
+from agcon.runtimes.pi.connection import parse_event
+from agcon.runtimes.pi.translation import Translation
+from agcon.runtimes.progress import Text
 
 
 def captured(name):
@@ -28,7 +30,7 @@ class Played:
         it.stopping, self.outputs, self.names = stopping, [], {}
         for frame in frames:
             if frame.get("method") == "input":
-                request = wire.AnyRequest.model_validate(parse_json(frame["placeholder"])).root
+                request = wire.AnyRequest.model_validate(read_json(frame["placeholder"])).root
                 if isinstance(request, wire.MayRun):
                     call = it.asked(request)
                     self.outputs.append(ev.ToolProposed(id=call.id, call=call.describe()))

@@ -1,13 +1,12 @@
 """A2A's JSON, as protocols 1.0 and 0.3 both spell it."""
 
-import base64
-import binascii
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, AliasPath, BeforeValidator, ConfigDict, Field, JsonValue
 from pydantic.alias_generators import to_camel
 
 from agcon.model.base import Frozen
+from agcon.runtimes.attachments import decoded
 
 Id = Annotated[str, Field(min_length=1, max_length=1_000)]
 Version = Literal["1.0", "0.3"]
@@ -25,12 +24,7 @@ def _word(name: object) -> object:
 
 
 def _bytes(text: object) -> object:
-    if not isinstance(text, str):
-        return text
-    try:
-        return base64.b64decode("".join(text.split()).rstrip("=") + "==", altchars="-_")
-    except binascii.Error:
-        raise ValueError("not base64") from None
+    return decoded(text) if isinstance(text, str) else text
 
 
 def _either(new: str, old: str) -> Any:

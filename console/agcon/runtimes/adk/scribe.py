@@ -110,17 +110,13 @@ class Scribe:
                 case Move():
                     self._move(step.name)
                     continue
-                case ev.ToolProgressed():
-                    self.progress.show(step)
-                    continue
                 case ev.ToolProposed():
                     self.open[step.id] = OpenCall(id=step.id, call=step.call)
                 case ev.ToolStarted() if call := self.open.get(step.id):
                     call.cleared, call.started_at = False, call.started_at or 1
                 case ev.ToolEnded():
                     self.open.pop(step.id, None)
-                    self.progress.forget(step.id)
-            self._turn.report(step)
+            self.progress.report(step)
 
     def _tell_stored(self, event: wire.Event) -> None:
         closed = {c.entry: c.name for c in self.story.calls.values() if c.entry not in self.open}

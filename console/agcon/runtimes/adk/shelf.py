@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 
 from agcon.runtimes.adk.api import Api
+from agcon.runtimes.attachments import decoded
 from agcon.runtimes.shelf import ServedFile, Shelf
 
 REQUESTS_AT_ONCE = 8
@@ -34,7 +35,7 @@ class Artifacts(Shelf):
             yield (part.text or (part.file_data.file_uri if part.file_data else "")).encode()
             return
         try:
-            content = part.inline_data.decoded()
+            content = decoded(part.inline_data.data)
         except ValueError:
             raise self._api.server.malformed("an artifact that is not base64", file.path) from None
         yield content

@@ -9,7 +9,7 @@ from agcon.model.text import one_line
 from agcon.model.values import Channel
 from agcon.runtimes.adk import veadk, wire
 from agcon.runtimes.adk.story import Story
-from agcon.runtimes.attachments import Save
+from agcon.runtimes.attachments import Save, decoded
 
 UNNAMED_MODEL = "unknown"
 
@@ -134,7 +134,7 @@ class Translation:
             words = f"The agent returned a file ({one_line(blob.mime_type, 80)})"
             try:
                 if self._save:
-                    words += f", saved as {self._save(blob.decoded(), blob.mime_type)}"
+                    words += f", saved as {self._save(decoded(blob.data), blob.mime_type)}"
             except (ValueError, OSError) as error:
                 words += f", which could not be saved: {error}"
         else:

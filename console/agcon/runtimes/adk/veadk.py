@@ -6,7 +6,7 @@ from agcon.model import events as ev
 from agcon.model.values import PlanStep
 from agcon.runtimes.adk import wire
 from agcon.runtimes.adk.story import Call
-from agcon.runtimes.output import TAIL_BYTES
+from agcon.runtimes.results import TAIL_CHARACTERS
 
 _KIND = "codex_event_type"
 _OUTPUT = ("command_output", "file_change_output", "mcp_progress")
@@ -39,7 +39,7 @@ def aside(event: wire.Event, calls: Mapping[str, Call]) -> list[ev.RuntimeEvent]
 
 
 def _progressed(call: Call, output: str) -> ev.ToolProgressed:
-    call.tail = output[-TAIL_BYTES:]
+    call.tail = output[-TAIL_CHARACTERS:]
     return ev.ToolProgressed(id=call.entry, tail=call.tail)
 
 

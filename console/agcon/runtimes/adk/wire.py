@@ -1,6 +1,5 @@
 """What an ADK server sends. Unknown keys are kept, so that a history can be copied whole."""
 
-import base64
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -49,10 +48,6 @@ class FunctionResponse(Shape):
 class Blob(Shape):
     data: str = ""
     mime_type: str = "application/octet-stream"
-
-    def decoded(self) -> bytes:
-        """ADK's base64 is the URL-safe kind. Raises `ValueError`."""
-        return base64.b64decode(self.data + "=" * (-len(self.data) % 4), b"-_", validate=True)
 
 
 class FileData(Shape):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agcon.model import events as ev
-from agcon.model.base import EntryId, JsonObject
+from agcon.model.base import EntryId
 from agcon.model.text import one_line
 from agcon.model.values import ToolCall, ToolOutcome, ToolResult
 from agcon.runtimes.agenta import wire
 from agcon.runtimes.agenta.checkpoint import Gate
-from agcon.runtimes.arguments import plain_json
+from agcon.runtimes.arguments import as_arguments
 from agcon.runtimes.ids import entry_id
 
 _TITLES = ("command", "path", "file_path", "pattern", "query", "url", "target", "question")
@@ -141,8 +141,7 @@ class Calls:
         return [] if call == before else [ev.ToolRevised(id=known.entry, call=call)]
 
     def _call(self, key: str, name: str | None, given: object) -> ToolCall:
-        value = plain_json({} if given is None else given)
-        arguments: JsonObject = value if isinstance(value, dict) else {"input": value}
+        arguments = as_arguments(given)
         titles = (text for one in _TITLES if isinstance(text := arguments.get(one), str))
         return ToolCall(
             name=name or "tool",

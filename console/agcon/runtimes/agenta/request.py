@@ -9,6 +9,7 @@ from agcon.model.entries import Entry, MessageEntry, TextEntry, ToolEntry
 from agcon.runtimes.agenta.checkpoint import Gate
 from agcon.runtimes.agenta.settings import AgentaSettings
 from agcon.runtimes.interface import Target
+from agcon.runtimes.moves import MOVES
 
 Json = dict[str, Any]
 
@@ -113,21 +114,21 @@ def _result(entry: ToolEntry, gate: Gate | None) -> Json:
 
 def _client_tools(targets: Sequence[Target]) -> list[Json]:
     """The runner ends its turn at a call to one of these, and leaves the result to us."""
-    text = {"type": "string"}
-    tools = [_tool("ask_operator", "Ask the operator, and wait for the reply.", question=text)]
+    fields = {"question": {"type": "string"}}
+    asking = {"type": "object", "properties": fields, "required": list(fields)}
+    tools = [_tool("ask_operator", "Ask the operator, and wait for the reply.", asking)]
     if targets:
-        about = "; ".join(f"{one.id}: {one.name}" for one in targets)
-        target = text | {"enum": [one.id for one in targets], "description": about}
-        words = "Pass the conversation to another agent for good, with what it should do."
-        tools.append(_tool("handoff", words, target=target, note=text))
+        move = MOVES["handoff"]
+        schema = move.schema({one.id: one.name for one in targets})
+        tools.append(_tool("handoff", move.description, schema))
     return tools
 
 
-def _tool(name: str, description: str, **fields: object) -> Json:
+def _tool(name: str, description: str, schema: Json) -> Json:
     return {
         "type": "client",
         "name": name,
         "description": description,
-        "input_schema": {"type": "object", "properties": fields, "required": list(fields)},
+        "input_schema": schema,
         "permission": "allow",
     }

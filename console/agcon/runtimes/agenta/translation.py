@@ -1,6 +1,5 @@
 """One turn of the runner as agcon's events, whether it is streamed or read from records. Pure."""
 
-import base64
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from agcon.model.values import Channel
 from agcon.runtimes.agenta import wire
 from agcon.runtimes.agenta.calls import Calls
 from agcon.runtimes.agenta.checkpoint import Gate
-from agcon.runtimes.attachments import Save
+from agcon.runtimes.attachments import Save, saved
 from agcon.runtimes.interface import Completed, Failed, Paused
 from agcon.runtimes.refusals import WORDS_CHARACTERS, cause_of
 
@@ -134,10 +133,7 @@ class Translation:
             return f"The agent sent a file ({kind}): {one_line(file.url, 2000)}"
         if not (self._save and data):
             return f"The agent sent a file ({kind}), which is not kept."
-        try:
-            return f"Saved {kind} as {self._save(base64.b64decode(data), kind)}"
-        except (ValueError, OSError) as error:
-            return f"The agent's file ({kind}) could not be saved: {error}"
+        return saved(data, kind, self._save)
 
 
 def trace_note(trace: str) -> ev.Noted:

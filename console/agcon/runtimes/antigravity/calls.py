@@ -11,6 +11,7 @@ from agcon.model.diffs import file_diff
 from agcon.model.values import FileDiff, Process, ToolCall, ToolResult
 from agcon.runtimes.antigravity import catalog, wire
 from agcon.runtimes.interface import Approval, Turn
+from agcon.runtimes.results import with_status
 from agcon.runtimes.ruling import Ruling
 
 LARGEST_DIFFED_BYTES = 2**20
@@ -75,11 +76,10 @@ class Calls:
         if call.name in _TELLS_NOTHING and not ending.failed:
             output = ""
         command = call.arguments.get("command")
-        if status := isinstance(command, str) and ending.exits.get(command):
-            output = f"{output.rstrip()}\n[exit status {status}]".lstrip()
+        status = ending.exits.get(command) if isinstance(command, str) else None
         result = ToolResult(
             outcome="error" if ending.failed or status else "ok",
-            output=output,
+            output=with_status(output, status),
             diffs=await self._changes(call),
         )
         await self._turn.record(_ended(call.entry, result))

@@ -6,6 +6,7 @@ from agcon.model.base import JsonObject
 from agcon.model.tools import ToolSpec
 from agcon.runtimes.antigravity.settings import AntigravitySettings
 from agcon.runtimes.interface import Target
+from agcon.runtimes.moves import MOVES
 
 READING = ("view_file", "list_directory", "search_directory", "find_file")
 WRITING = ("create_file", "edit_file")
@@ -32,10 +33,6 @@ _NAMES = {
     "TargetContent": "old_text",
     "ReplacementContent": "new_text",
 }
-_MOVES = {
-    "handoff": ("note", "Pass the conversation to another agent for good, with what it should do."),
-    "delegate": ("task", "Give a task to another agent and get its answer. It sees only the task."),
-}
 
 
 def own_tools(settings: AntigravitySettings) -> list[ToolSpec]:
@@ -50,14 +47,12 @@ def own_tools(settings: AntigravitySettings) -> list[ToolSpec]:
 
 def moves(targets: Sequence[Target]) -> list[ToolSpec]:
     """The tools that reach other agents."""
-    about = "; ".join(f"{one.id}: {one.name}" for one in targets)
-    target: JsonObject = {"type": "string", "enum": [one.id for one in targets]}
-    specs = []
-    for name, (field, text) in _MOVES.items() if targets else ():
-        fields: JsonObject = {"target": target | {"description": about}, field: {"type": "string"}}
-        schema: JsonObject = {"type": "object", "properties": fields, "required": list(fields)}
-        specs.append(_spec(name, text, schema, read_only=True))
-    return specs
+    names: dict[str, str] = {one.id: one.name for one in targets}
+    return [
+        _spec(name, move.description, move.schema(names), read_only=True)
+        for name, move in MOVES.items()
+        if targets
+    ]
 
 
 def ours(arguments: JsonObject) -> JsonObject:

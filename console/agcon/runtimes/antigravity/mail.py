@@ -7,8 +7,10 @@ from agcon.model import events as ev
 from agcon.model.base import EntryId, Frozen
 from agcon.model.brief import before_messages, write_brief
 from agcon.model.entries import Entry, ToolEntry
+from agcon.runtimes import lost_session
 from agcon.runtimes.guest import briefing
 from agcon.runtimes.interface import Turn
+from agcon.runtimes.transport.memory import Checkpointing
 
 
 class Checkpoint(Frozen):
@@ -20,23 +22,21 @@ class Checkpoint(Frozen):
 class Mail:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
-        self._known = Checkpoint.model_validate(turn.assignment.checkpoint or {})
+        self._memory = Checkpointing(turn, Checkpoint)
         self._sent: deque[tuple[EntryId | None, tuple[EntryId, ...]]] = deque()
 
     async def opening(self, *, has_session: bool) -> str:
         """With nothing to say it is empty, on which the binary goes on where it stopped."""
         await self._turn.take_messages()
         job, history = self._turn.assignment, await self._turn.history()
-        messages = briefing.unheard(job, history, self._known.heard)
-        parts = [*_results(history, self._known.awaited), *(one.text for one in messages)]
-        if self._known.heard and not has_session:
+        messages = briefing.unheard(job, history, self._memory.known.heard)
+        parts = [*_results(history, self._memory.known.awaited), *(one.text for one in messages)]
+        if self._memory.known.heard and not has_session:
             words = f"The session of {job.agent.id} is gone. It starts a new one, with a brief."
             self._turn.report(ev.Noted(text=words, level="warning"))
             brief = write_brief(before_messages(history, [one.text for one in messages]))
-            parts.insert(
-                0, f"This conversation began in a session that is lost. So far:\n\n{brief}"
-            )
-        self._sent.append((messages[-1].id if messages else None, self._known.awaited))
+            parts.insert(0, lost_session.introduced(brief))
+        self._sent.append((messages[-1].id if messages else None, self._memory.known.awaited))
         return "\n\n".join(parts)
 
     async def more(self, note: str | None = None) -> str | None:
@@ -50,16 +50,11 @@ class Mail:
     def echoed(self) -> None:
         if self._sent:
             heard, told = self._sent.popleft()
-            awaited = tuple(call for call in self._known.awaited if call not in told)
-            self._turn.report(self._with(heard=heard or self._known.heard, awaited=awaited))
+            awaited = tuple(call for call in self._memory.known.awaited if call not in told)
+            self._memory.keep(heard=heard or self._memory.known.heard, awaited=awaited)
 
-    def awaiting(self, call: EntryId) -> ev.Checkpointed:
-        """For the caller to record along with the call."""
-        return self._with(awaited=(*self._known.awaited, call))
-
-    def _with(self, **changes: object) -> ev.Checkpointed:
-        self._known = self._known.model_copy(update=changes)
-        return ev.Checkpointed(data=self._known.model_dump(mode="json"))
+    def expect(self, call: EntryId) -> None:
+        self._memory.keep(awaited=(*self._memory.known.awaited, call))
 
 
 def _results(history: Sequence[Entry], calls: Sequence[EntryId]) -> list[str]:

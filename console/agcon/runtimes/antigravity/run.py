@@ -108,8 +108,8 @@ class Run:
             owned=True,
         )
         self.moves.append(move := OpenCall(id=new_entry_id(), call=proposed))
-        waiting = self._mail.awaiting(move.id)
-        await self._turn.record(ev.ToolProposed(id=move.id, call=proposed), waiting)
+        self._mail.expect(move.id)
+        await self._turn.record(ev.ToolProposed(id=move.id, call=proposed))
         return {"ok": True, "output": "Requested. Its result will follow in a message."}
 
     async def _ending(self, error: str | None) -> Outcome | None:

@@ -9,6 +9,7 @@ from agcon.model.base import AgentId, Environment
 from agcon.model.usage import Count
 from agcon.runtimes.endpoints import Address, KeyVariable, endpoint_of
 from agcon.runtimes.guest.settings import GuestSettings, Launch, Sdk
+from agcon.runtimes.proxies import bypassing
 from agcon.runtimes.relay import Upstream
 
 SDK = Sdk("google-antigravity", "0.1.22", "agcon.runtimes.antigravity.inside.engine")
@@ -43,14 +44,10 @@ class AntigravitySettings(GuestSettings):
         """Raises `SettingsError` if the key is missing."""
         environment = caller | self.env
         found = endpoint_of(agent, self.model, self.base_url, self.api_key_env, environment)
-        return Upstream(found.provider, found.url, found.key, found.key_variable, environment)
+        return Upstream.at(found, environment)
 
     def sealed_launch(self, agent: AgentId, caller: Environment, keys: frozenset[str]) -> Launch:
         """Its commands inherit no key, and the SDK's socket to its binary takes no proxy."""
         launch = self.launch(agent, {k: v for k, v in caller.items() if k not in keys}, SDK)
         environment = self.upstream(agent, caller).hidden_from(launch.environment)
-        direct = environment.get("no_proxy") or environment.get("NO_PROXY", "")
-        if direct != "*" and any(name.lower().endswith("_proxy") for name in environment):
-            listed = dict.fromkeys([*filter(None, direct.split(",")), "localhost", "127.0.0.1"])
-            environment["no_proxy"] = environment["NO_PROXY"] = ",".join(listed)
-        return dataclasses.replace(launch, environment=environment)
+        return dataclasses.replace(launch, environment=bypassing(environment, "localhost"))

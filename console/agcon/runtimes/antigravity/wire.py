@@ -5,6 +5,7 @@ import json
 from pydantic import Field
 
 from agcon.model.base import Frozen, JsonObject
+from agcon.model.outside_json import json_or_none
 from agcon.model.values import Channel
 
 _COMPLAINT = "Error: model output error: model output must contain either"
@@ -49,22 +50,17 @@ class Rest(Frozen):
 
 def follows_an_empty_reply(body: bytes) -> bool:
     """The binary answers one with a complaint, again and again, whatever its retry settings."""
-    try:
-        match json.loads(body) if _COMPLAINT.encode() in body else None:
-            case {"messages": [*_, {"content": str(text)}]}:
-                return text.startswith(_COMPLAINT)
-            case {"contents": [*_, {"parts": [*_, {"text": str(text)}]}]}:
-                return text.startswith(_COMPLAINT)
-    except (ValueError, RecursionError):
-        pass
+    match json_or_none(body) if _COMPLAINT.encode() in body else None:
+        case {"messages": [*_, {"content": str(text)}]}:
+            return text.startswith(_COMPLAINT)
+        case {"contents": [*_, {"parts": [*_, {"text": str(text)}]}]}:
+            return text.startswith(_COMPLAINT)
     return False
 
 
 def mended(body: bytes, max_output_tokens: int | None) -> bytes:
     """It offers tools and forbids their use, and asks for more output than most models allow."""
-    try:
-        request = json.loads(body)
-    except (ValueError, RecursionError):
+    if not isinstance(request := json_or_none(body), dict):
         return body
     if request.get("tool_choice") == "none":
         del request["tool_choice"]

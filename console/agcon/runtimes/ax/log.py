@@ -2,7 +2,6 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,16 +39,13 @@ class EventLog:
         query = "SELECT conversation_id FROM conversation_log GROUP BY 1 ORDER BY MAX(rowid) DESC"
         return [key for (key,) in self._rows(query) if isinstance(key, str)]
 
-    def after(self, conversation: str, number: int) -> Iterator[Row]:
-        """In pages, since the server's writer waits for as long as a query lasts."""
-        while page := self.page(conversation, number):
-            yield from page
-            number = page[-1].number
-
     def page(
         self, conversation: str, after: int = 0, count: int = PAGE_ROWS, *, last: bool = False
     ) -> list[Row]:
-        """The first rows after that number, or the last ones, in order."""
+        """The first rows after that number, or the last ones, in order.
+
+        They come in pages, since the server's writer waits for as long as a query lasts.
+        """
         query = (
             "SELECT {step}, CAST(IFNULL(payload, '') AS BLOB) FROM conversation_log "
             "WHERE conversation_id = ? AND {step} > ? AND typeof({step}) = 'integer' "

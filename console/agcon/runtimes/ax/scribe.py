@@ -7,7 +7,7 @@ from agcon.model import events as ev
 from agcon.model.base import EntryId, new_entry_id
 from agcon.model.text import one_line
 from agcon.model.values import ToolCall, ToolResult
-from agcon.runtimes.attachments import saver
+from agcon.runtimes.attachments import saved, saver
 from agcon.runtimes.ax import translation as t
 from agcon.runtimes.ax.checkpoint import Checkpoint, Question
 from agcon.runtimes.ax.wire import Step
@@ -82,7 +82,7 @@ class Scribe:
     def _take(self, meaning: t.Meaning) -> None:
         match meaning:
             case t.Attached():
-                self._say(meaning.saved(self._save))
+                self._say(t.Said(saved(meaning.encoded, meaning.media_type, self._save)))
             case t.Said():
                 self._say(meaning)
             case t.Called():

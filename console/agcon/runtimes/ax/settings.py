@@ -1,6 +1,5 @@
 """The keys of an `ax` agent."""
 
-import json
 import re
 from pathlib import Path
 from typing import Literal, Self
@@ -9,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import field_validator, model_validator
 
 from agcon.model.base import Environment, JsonObject
-from agcon.runtimes.secrets.sources import path_of
+from agcon.runtimes.paths import FullPath, path_of
 from agcon.runtimes.transport.http import ServerSettings
 
 Generation = Literal["conversations", "tasks"]
@@ -26,7 +25,7 @@ class AxSettings(ServerSettings):
     generation: Generation = "conversations"
     harness: str = ""
     harness_config: JsonObject | None = None
-    event_log: str | None = None
+    event_log: FullPath | None = None
     atespace: str = "default"
 
     @property
@@ -57,22 +56,6 @@ class AxSettings(ServerSettings):
             if re.fullmatch(r"te|grpc-.*|.*-bin", name, re.I):
                 raise ValueError(f"{name} has a meaning of its own in gRPC")
         return headers
-
-    @field_validator("event_log")
-    @classmethod
-    def _a_file(cls, path: str) -> str:
-        if not path.startswith(("/", "~/")) or "\0" in path:
-            raise ValueError("give the full path of a SQLite file on the host's machine")
-        return path
-
-    @field_validator("harness_config")
-    @classmethod
-    def _json(cls, config: JsonObject) -> JsonObject:
-        try:
-            json.dumps(config, allow_nan=False)
-        except ValueError:
-            raise ValueError("it is sent as JSON, which has no nan or inf") from None
-        return config
 
     @model_validator(mode="after")
     def _keys_that_apply(self) -> Self:

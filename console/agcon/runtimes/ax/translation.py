@@ -1,12 +1,10 @@
 """What one of AX's messages means, whether it was streamed or logged. Pure."""
 
-import base64
 import json
 from typing import Any, NamedTuple
 
 from agcon.model.text import one_line
 from agcon.model.values import Channel, ToolCall, ToolResult
-from agcon.runtimes.attachments import Save
 from agcon.runtimes.ax import wire
 from agcon.runtimes.ruling import SUBJECTS
 
@@ -38,13 +36,6 @@ class Said(NamedTuple):
 class Attached(NamedTuple):
     media_type: str
     encoded: str
-
-    def saved(self, save: Save) -> Said:
-        try:
-            path = save(base64.b64decode(self.encoded, validate=True), self.media_type)
-        except (ValueError, OSError) as error:
-            return Said(f"The agent's {self.media_type} could not be saved: {error}")
-        return Said(f"Saved {self.media_type} as {path}")
 
 
 class Called(NamedTuple):

@@ -1,21 +1,26 @@
 """Codex's items as tool calls and their results."""
 
-import base64
 import json
+import re
 import shlex
 
 from agcon.model.base import EntryId, JsonObject, new_entry_id
-from agcon.model.diffs import PATCH_CHARACTERS, file_diff
-from agcon.model.text import excerpt, one_line
+from agcon.model.diffs import file_diff
+from agcon.model.text import one_line
 from agcon.model.values import FileDiff, ToolCall, ToolResult
-from agcon.runtimes.arguments import command_line, plain_json, relative
-from agcon.runtimes.attachments import Save
+from agcon.runtimes.arguments import as_arguments, command_line, relative
+from agcon.runtimes.attachments import Save, saved
 from agcon.runtimes.codex import wire
-from agcon.runtimes.codex.terms import TOOLS
+from agcon.runtimes.moves import MOVES
+from agcon.runtimes.results import TAIL_CHARACTERS, diff_of, with_status
 
-TAIL_CHARACTERS = 2_000
 COMMAND = "shell"
 PATCH = "apply_patch"
+RAN_IN_PART = "Ended with its turn; it may have run in part."
+DECLINED = ToolResult(outcome="denied", output="Codex did not run it.")
+_EXITED = re.compile(
+    r"(?s)^(?:Process exited with code|Exit code:) (-?\d+)$.*?^Output:\n(.*)", re.M
+)
 _ABOUT_AGENTS = {"spawnAgent": "spawn_agent", "wait": "wait_agent", "sendInput": "send_input"}
 
 
@@ -47,7 +52,7 @@ def describe(item: wire.Item, workspace: str) -> ToolCall | None:
         case "dynamicToolCall":
             given = as_arguments(item.arguments)
             # Ours get their result from the host, however the run ends.
-            return call(item.tool, given, str(given.get("target", "")), owned=item.tool in TOOLS)
+            return call(item.tool, given, str(given.get("target", "")), owned=item.tool in MOVES)
         case "mcpToolCall":
             name, given = f"{item.server}.{item.tool}", as_arguments(item.arguments)
             return call(name, given, "", read_only=bool(item.read_only_hint))
@@ -93,24 +98,18 @@ def command(line: str, cwd: str | None, workspace: str) -> ToolCall:
     return call(COMMAND, arguments, str(arguments["command"]))
 
 
-def as_arguments(raw: object) -> JsonObject:
-    given = plain_json(raw)
-    return given if isinstance(given, dict) else {} if given is None else {"input": given}
-
-
 def diffs_of(item: wire.Item, workspace: str) -> tuple[FileDiff, ...]:
     return tuple(_diff(change, workspace) for change in item.changes)
 
 
 def result_of(item: wire.Item, ending: Call, workspace: str, save: Save) -> ToolResult:
     if item.status == "declined":
-        return ToolResult(outcome="denied", output="Codex did not run it.")
+        return DECLINED
     failed = item.status in ("failed", "interrupted")
     match item.type:
         case "commandExecution":
-            output = item.aggregated_output or ending.tail
-            if item.exit_code:
-                failed, output = True, f"{output.rstrip()}\n[exit status {item.exit_code}]".lstrip()
+            output = with_status(item.aggregated_output or ending.tail, item.exit_code)
+            failed = failed or bool(item.exit_code)
         case "fileChange" if not failed:
             diffs = diffs_of(item, workspace)
             output = "\n".join(f"{diff.path} +{diff.added} -{diff.removed}" for diff in diffs)
@@ -126,6 +125,14 @@ def result_of(item: wire.Item, ending: Call, workspace: str, save: Save) -> Tool
             said = item.error or item.result or item.content_items
             output = item.saved_path or _content(said, save)
     return ToolResult(outcome="error" if failed else "ok", output=output)
+
+
+def exit_in(told: str) -> ToolResult | None:
+    """A command's result from what the model is told, unless that shows no exit."""
+    if (exited := _EXITED.search(told)) is None:
+        return None
+    status = int(exited[1])
+    return ToolResult(outcome="error" if status else "ok", output=with_status(exited[2], status))
 
 
 def _patch(item: wire.Item, workspace: str) -> ToolCall:
@@ -150,9 +157,7 @@ def _diff(change: wire.Change, workspace: str) -> FileDiff:
     hunks, after = change.diff, path
     if moved := change.kind.move_path:
         hunks, after = hunks.removesuffix(f"\n\nMoved to: {moved}"), relative(moved, workspace)
-    marks = [line[:1] for line in hunks.split("\n")]
-    patch = excerpt(f"--- {path}\n+++ {after}\n{hunks}", PATCH_CHARACTERS)
-    return FileDiff(path=after, patch=patch, added=marks.count("+"), removed=marks.count("-"))
+    return diff_of(hunks, path, after)
 
 
 def _content(said: object, save: Save) -> str:
@@ -164,8 +169,5 @@ def _content(said: object, save: Save) -> str:
         case list(parts) | {"content": [_, *_] as parts}:
             return "\n".join(_content(part, save) for part in parts)
         case {"data": str(data), "mimeType": str(kind)}:
-            try:
-                return f"Saved {one_line(kind)} as {save(base64.b64decode(data), kind)}"
-            except (ValueError, OSError) as error:
-                return f"The tool's {one_line(kind)} could not be saved: {error}"
+            return saved(data, kind, save)
     return json.dumps(said, ensure_ascii=False)

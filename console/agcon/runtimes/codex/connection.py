@@ -56,6 +56,7 @@ class Connection:
         """Some are running in the background, and would end with it."""
         self._link: Child | Socket | None = None
         self._marker, self._started_at = new_entry_id(), time.time()
+        self._boot = processes.boot()
         self._listener: Listener | None = None
         self._listening = asyncio.Event()
         self._held: list[tuple[str, Any]] | None = []
@@ -116,7 +117,9 @@ class Connection:
         if self.shared:
             return None
         mark = (CALL_VARIABLE, call)
-        return Process(pid=-1, started_at=self._started_at, marker=self._marker, also=mark)
+        return Process(
+            pid=-1, started_at=self._started_at, marker=self._marker, also=mark, boot=self._boot
+        )
 
     def listen(self, listener: Listener) -> None:
         """It is first told what came while the thread was being opened."""

@@ -5,6 +5,7 @@ import contextlib
 
 from agcon.model import events as ev
 from agcon.model.base import AgentId, EntryId
+from agcon.model.deadlines import within
 from agcon.model.entries import ToolEntry
 from agcon.model.values import Message, ToolCall
 from agcon.runtimes.codex import calls, failures
@@ -17,6 +18,7 @@ from agcon.runtimes.relay import Meter
 from agcon.runtimes.transport.jsonrpc import INVALID_PARAMS, PeerGoneError, RpcError
 
 STOP_SECONDS = 8.0
+ROLLOUT_SECONDS = 5.0
 ALIVE_SECONDS = 0.25
 _UNCONFIRMED = "Codex did not confirm the stop. Its turn or a command may still be running."
 
@@ -206,6 +208,8 @@ class Flight:
             if self._connection.shared:
                 self._turn.report(ev.Noted(text=_UNCONFIRMED, level="warning"))
             return
+        with contextlib.suppress(TimeoutError, RpcError, PeerGoneError):
+            await within(watch.read_rollout(stopped=True), ROLLOUT_SECONDS)
         watch.pass_on(watch.calls.leave())
         # A stopped wish to compact must not come back with the next message.
         unsent = tuple(m for m in self._memory.known.unsent if not asks_to_compact(m))

@@ -152,5 +152,5 @@ class OpenCalls:
 
 
 def _cut_short(call: Call) -> ToolResult:
-    words = "Ended with its turn; it may have run in part." if call.started else "Its turn ended."
+    words = calls.RAN_IN_PART if call.started else "Its turn ended."
     return ToolResult(outcome="cancelled", output=f"{words}\n{call.tail}".rstrip())

@@ -2,24 +2,21 @@
 
 import contextlib
 import json
-import re
 from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
 from agcon.model.text import one_line
 from agcon.model.values import ToolCall, ToolResult
-from agcon.runtimes.arguments import command_line
+from agcon.runtimes.arguments import as_arguments, command_line
 from agcon.runtimes.codex import calls, wire
 from agcon.runtimes.elsewhere.story import Story, moment
 from agcon.runtimes.refusals import WORDS_CHARACTERS, words_in
+from agcon.runtimes.results import with_status
 
 _OURS = "agcon"
 _COMMANDS = ("exec_command", "shell", "shell_command")
 _READERS = ("view_image", "wait_agent", "update_plan", "request_user_input", "tool_search")
-_EXITED = re.compile(
-    r"(?s)^(?:Process exited with code|Exit code:) (-?\d+)$.*?^Output:\n(.*)", re.M
-)
 
 
 class Base(NamedTuple):
@@ -153,7 +150,7 @@ class CodexStory(Story):
         if isinstance(raw, str):
             with contextlib.suppress(ValueError):
                 raw = json.loads(raw)
-        given = calls.as_arguments(raw)
+        given = as_arguments(raw)
         line = given.get("cmd") or given.get("command")
         if name in _COMMANDS and line:
             where = given.get("workdir")
@@ -196,18 +193,16 @@ def _text(content: object) -> str:
 
 def _of_command(item: dict[str, Any]) -> ToolResult:
     if item.get("status") == "declined":
-        return ToolResult(outcome="denied", output="Codex did not run it.")
-    output, code = _text(item.get("aggregated_output")), item.get("exit_code")
-    if code:
-        output = f"{output.rstrip()}\n[exit status {code}]".lstrip()
-    return ToolResult(
-        outcome="error" if code or item.get("status") == "failed" else "ok", output=output
-    )
+        return calls.DECLINED
+    code = item.get("exit_code")
+    failed = code or item.get("status") == "failed"
+    output = with_status(_text(item.get("aggregated_output")), code)
+    return ToolResult(outcome="error" if failed else "ok", output=output)
 
 
 def _of_output(output: str) -> ToolResult:
-    if exited := _EXITED.search(output):
-        return _of_command({"aggregated_output": exited[2], "exit_code": int(exited[1])})
+    if exited := calls.exit_in(output):
+        return exited
     if output == "aborted":  # What Codex makes up for a call that a crash left open.
         return ToolResult(outcome="unknown", output="Outcome unknown: Codex has no result.")
     return ToolResult(

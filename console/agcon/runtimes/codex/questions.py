@@ -11,6 +11,7 @@ from agcon.model.base import EntryId, JsonObject, new_entry_id
 from agcon.model.inbox import Decision
 from agcon.model.text import one_line
 from agcon.model.values import ToolCall, ToolResult
+from agcon.runtimes.arguments import as_arguments
 from agcon.runtimes.codex import calls, wire
 from agcon.runtimes.codex.calls import Call
 from agcon.runtimes.codex.open_calls import OpenCalls
@@ -43,7 +44,7 @@ class Questions:
             case "item/fileChange/requestApproval":
                 allowed = await self._patch(request)
             case "item/permissions/requestApproval":
-                wanted = calls.as_arguments(request.permissions)
+                wanted = as_arguments(request.permissions)
                 described = calls.call("request_permissions", wanted, request.reason or "")
                 granted = await self._on_its_own(request.thread_id, described)
                 return {"permissions": wanted if granted else {}, "scope": "turn"}
@@ -110,7 +111,7 @@ class Questions:
         if call := self._tool_in_question(request):
             allowed = await self._approve(thread, call)
         else:
-            given = calls.as_arguments({"message": request.message, "url": request.url or None})
+            given = as_arguments({"message": request.message, "url": request.url or None})
             allowed = await self._on_its_own(thread, calls.call(server, given, request.message))
         return {"action": "accept", "content": {}} if allowed else {"action": "decline"}
 
@@ -118,7 +119,7 @@ class Questions:
         """Codex asks about an MCP call in this way too, without saying which."""
         match request.meta:
             case {"codex_approval_kind": "mcp_tool_call"} as meta:
-                given = calls.as_arguments(meta.get("tool_params"))
+                given = as_arguments(meta.get("tool_params"))
                 same = [
                     call
                     for call in self._calls.named(request.thread_id, f"{request.server_name}.")
@@ -187,7 +188,7 @@ class Questions:
 
 def _with(described: ToolCall, reason: str | None, beyond: dict[str, object]) -> ToolCall:
     """The reason stays out of the arguments, which `always` compares: it is worded anew."""
-    more = calls.as_arguments({name: value for name, value in beyond.items() if value})
+    more = as_arguments({name: value for name, value in beyond.items() if value})
     title = one_line(f"{described.title} ({reason})") if reason else described.title
     return described.model_copy(update={"arguments": described.arguments | more, "title": title})
 

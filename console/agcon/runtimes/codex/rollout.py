@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from agcon.model.values import ToolResult
 from agcon.model.world import Files, Network, Place, World
-from agcon.runtimes.codex import wire
+from agcon.runtimes.codex import calls, wire
 from agcon.runtimes.codex.connection import Connection
 from agcon.runtimes.transport.jsonrpc import RpcError
 
@@ -20,11 +20,11 @@ LARGEST_FETCH = 16 * 2**20
 """A server sends a file only whole, so a larger one is not asked for again."""
 
 _WANTED = re.compile(rb'"type": ?"(world_state|task_started|token_count|function_call\w*)"')
-_EXITED = re.compile(r"(?s)^Process exited with code (-?\d+)$.*?^Output:\n(.*)", re.M)
+_CUT_SHORT = ToolResult(outcome="cancelled", output=calls.RAN_IN_PART)
 
 
 class Unannounced(NamedTuple):
-    """A command that the sandbox or a rule stopped. Codex tells only the model of it."""
+    """A command that the sandbox, a rule or an interrupt stopped before Codex had told of it."""
 
     call: str
     command: str
@@ -51,6 +51,11 @@ class Rollout:
                 self._context(record)
             except (ValueError, ValidationError, RecursionError):
                 continue
+
+    def cut_short(self) -> Iterator[Unannounced]:
+        """After a stop: the commands for which the file has no result."""
+        commands, self._commands = self._commands, {}
+        return (Unannounced(call, command, _CUT_SHORT) for call, command in commands.items())
 
     def _context(self, record: Any) -> None:
         match record:
@@ -146,8 +151,8 @@ def _permissions(opened: wire.Opened) -> tuple[Network, Files]:
 
 
 def _failure(output: str) -> ToolResult | None:
-    if exited := _EXITED.search(output):
-        text = f"{exited[2].rstrip()}\n[exit status {exited[1]}]".lstrip()
-        return None if exited[1] == "0" else ToolResult(outcome="error", output=text)
-    fine = "Process running" in output or "aborted" in output or "Success." in output
-    return None if fine else ToolResult(outcome="error", output=output)
+    if exited := calls.exit_in(output):
+        return exited if exited.outcome == "error" else None
+    if "Process running" in output or "Success." in output:
+        return None
+    return _CUT_SHORT if "aborted" in output else ToolResult(outcome="error", output=output)

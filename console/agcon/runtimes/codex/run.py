@@ -1,7 +1,7 @@
 """One run: find or start an app server, put the relay before its model, and open the thread."""
 
-import asyncio
 import contextlib
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -18,7 +18,10 @@ from agcon.runtimes.codex.socket import UnreachableError
 from agcon.runtimes.codex.terms import digest, lent_tools, terms_of
 from agcon.runtimes.interface import Failed, Lost, Outcome, Turn
 from agcon.runtimes.relay import Meter, Relay
+from agcon.runtimes.sandbox import installation
+from agcon.runtimes.sandbox.layout import Layout
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
+from agcon.runtimes.transport.lease import Lease
 from agcon.runtimes.transport.pool import Pool
 
 _SOFT = (
@@ -30,19 +33,21 @@ _SOFT = (
 class Run:
     def __init__(self, turn: Turn, pool: Pool[Connection], relay: Relay) -> None:
         job = self._job = turn.assignment
-        self._turn, self._pool, self._relay = turn, pool, relay
-        self._key = (job.conversation, job.agent.id)
+        self._turn, self._relay = turn, relay
         self._settings = CodexSettings.of(job.agent)
         self._cwd = self._settings.cwd or job.directory()
+        if self._settings.sandbox == "workspace-write" and not self._settings.cwd:
+            writable = map(Path, (self._cwd, *self._settings.writable_roots))
+            installation.require_beyond(job.agent.id, Layout((), writable, ()))
         self._route = route_of(self._settings, job.environment)
         self._memory = Memory(turn)
-        self._connection: Connection | None = None
+        self._lease = Lease(pool, job)
         self._flight: Flight | None = None
 
     async def to_its_end(self) -> Outcome:
         self._memory.owe(*await self._turn.take_messages())
         try:
-            self._connection = await self._pool.take(self._key)
+            await self._lease.take()
             return await self._work()
         except UnreachableError as error:
             if self._memory.known.unfinished:
@@ -55,18 +60,18 @@ class Run:
         except ValidationError:
             return Failed(message=f"Codex sent a reply that agcon cannot read. {program.INSTALL}.")
         finally:
-            if self._connection and self._is_worth_keeping(self._connection):
-                self._pool.keep(self._key, self._connection)
-            elif self._connection:
-                self._pool.discard(self._key, self._connection)
+            if self._is_worth_keeping():
+                await self._lease.release(keep=True)
+            else:  # The turn's answer does not wait for Codex to exit.
+                self._lease.abandon()
 
     async def _work(self) -> Outcome:
         settings, job = self._settings, self._job
         async with contextlib.AsyncExitStack() as stack:
             meter = None
             if settings.url:
-                await self._discard()
-                connection = self._connection = Connection()
+                await self._lease.discard()
+                connection = self._lease.connection = Connection()
                 await connection.reach(settings.url, settings.token(job.agent.id, job.environment))
             else:
                 connection, meter = await self._process(stack)
@@ -81,7 +86,7 @@ class Run:
 
     async def _process(self, stack: contextlib.AsyncExitStack) -> tuple[Connection, Meter | None]:
         """The one that was kept, if it is as a new one would be. It keeps its relay token."""
-        kept = self._connection
+        kept = self._lease.connection
         if kept and kept.alive:
             async with contextlib.AsyncExitStack() as trial:
                 meter = await self._meter(trial, kept)
@@ -91,8 +96,8 @@ class Run:
         if kept and kept.alive and kept.has_commands:
             text = "Codex restarts with the changed settings or environment."
             self._turn.report(ev.Noted(text=f"{text} Its background commands end."))
-        await self._discard()
-        connection = self._connection = Connection(self._job.execution)
+        await self._lease.discard()
+        connection = self._lease.connection = Connection(self._job.execution)
         meter = await self._meter(stack, connection)
         await connection.spawn(self._launch(meter))
         return connection, meter
@@ -144,23 +149,21 @@ class Run:
                 await self._flight.watch.read_rollout()
 
     async def _gone(self) -> Outcome:
-        assert self._connection
-        agent, ending = self._job.agent.id, (await self._connection.obituary()).rstrip(".")
-        if self._connection.shared and self._memory.known.unfinished:
+        connection = self._lease.connection
+        assert connection
+        agent, ending = self._job.agent.id, (await connection.obituary()).rstrip(".")
+        if connection.shared and self._memory.known.unfinished:
             return Lost(reason=f"The server of {agent} {ending}.", running=True)
         if self._flight:
             return Lost(reason=f"The process of {agent} {ending}.")
         return Failed(message=f"{agent} could not start. Codex {ending}.")
 
-    def _is_worth_keeping(self, connection: Connection) -> bool:
+    def _is_worth_keeping(self) -> bool:
         """Codex starts in a moment, and holds a lock on its thread. But these live only in it."""
-        flight = self._flight
-        if connection.shared or not (flight and flight.watch.landed.is_set() and connection.alive):
+        flight, connection = self._flight, self._lease.connection
+        if not (flight and connection and flight.watch.landed.is_set()):
+            return False
+        if connection.shared or not connection.alive:
             return False
         has_agents = len(flight.watch.seen.family) > 1
         return connection.has_commands or has_agents or bool(connection.config.mcp_servers)
-
-    async def _discard(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            await asyncio.shield(self._pool.discard(self._key, connection))

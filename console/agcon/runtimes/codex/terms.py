@@ -12,18 +12,13 @@ from agcon.runtimes.codex import wire
 from agcon.runtimes.codex.route import TOKEN_VARIABLE
 from agcon.runtimes.codex.settings import CodexSettings
 from agcon.runtimes.interface import Assignment, Target
+from agcon.runtimes.moves import MOVES
 
 UNCONFINED = "danger-full-access"
 RERUNS = (
     "Codex's own settings confine commands. It may run an approved command a second time, "
     "unconfined and unasked, if the sandbox blocks it. Set `sandbox` for this agent to avoid that."
 )
-TOOLS = {
-    "handoff": ("note", "Pass the conversation to another agent for good."),
-    "delegate": ("task", "Give a task to another agent and get its answer."),
-}
-"""For each of ours, its second argument and its description."""
-
 _ITS_OWN = frozenset(
     {"exec_command", "write_stdin", "shell_command", "apply_patch", "update_plan", "view_image"}
     | {"request_user_input", "request_permissions", "web_search", "tool_search"}
@@ -108,14 +103,10 @@ def dynamic_tools() -> list[JsonObject]:
         {
             "type": "function",
             "name": name,
-            "description": f"{description} Your instructions list the targets.",
-            "inputSchema": {
-                "type": "object",
-                "properties": {"target": {"type": "string"}, second: {"type": "string"}},
-                "required": ["target", second],
-            },
+            "description": f"{move.description} Your instructions list the targets.",
+            "inputSchema": move.schema(None),
         }
-        for name, (second, description) in TOOLS.items()
+        for name, move in MOVES.items()
     ]
 
 

@@ -7,6 +7,7 @@ from agcon.model.errors import AgconError
 from agcon.model.text import one_line
 from agcon.model.usage import Tokens
 from agcon.model.values import Message
+from agcon.runtimes import lost_session
 from agcon.runtimes.codex import terms as thread_terms
 from agcon.runtimes.codex import wire
 from agcon.runtimes.codex.checkpoint import Checkpoint, Memory
@@ -18,7 +19,6 @@ from agcon.runtimes.interface import Liveness, Turn
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
 
 _GONE = ("no rollout found", "your current provider", "failed to read session metadata")
-_LOST = "This conversation began in a thread that is lost. So far:"
 _LATEST_TURN = {"limit": 1, "itemsView": "full"}
 _NO_TOOLS = (
     "This thread began without targets, and Codex takes no new tools. Hand it off yourself, or "
@@ -150,10 +150,7 @@ async def _brief_instead(turn: Turn, memory: Memory, why: str) -> None:
     known = memory.known
     history = before_messages(await turn.history(), [message.text for message in known.unsent])
     memory.keep(**dict(Checkpoint(unsent=known.unsent, awaiting=known.awaiting)))
-    if (brief := write_brief(history)) and not any(m.text.startswith(_LOST) for m in known.unsent):
-        memory.owe(Message(text=f"{_LOST}\n\n{brief}", origin="note"), first=True)
-        text = (
-            f"The thread of {turn.assignment.agent.id} could not be restored ({why}). "
-            "It starts a new one, with a brief in place of its history."
-        )
-        turn.report(ev.Noted(text=text, level="warning"))
+    is_owed = any(message.text.startswith(lost_session.LEAD) for message in known.unsent)
+    if (brief := write_brief(history)) and not is_owed:
+        memory.owe(Message(text=lost_session.introduced(brief), origin="note"), first=True)
+        turn.report(lost_session.warning(turn.assignment.agent.id, why, "thread"))

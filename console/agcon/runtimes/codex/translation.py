@@ -12,6 +12,7 @@ from agcon.model.values import Channel, ContextFill, PlanStep
 from agcon.runtimes.codex import calls, failures, wire
 from agcon.runtimes.codex.ledger import Ledger
 from agcon.runtimes.codex.open_calls import OpenCalls
+from agcon.runtimes.progress import Text
 
 REPORT_CHARACTERS = 4_000
 _DELTAS: dict[str, Channel] = {
@@ -22,12 +23,6 @@ _DELTAS: dict[str, Channel] = {
 }
 _READ = ("turn/", "item/", "thread/tokenUsage/", "error", "warning", "configWarning", "model/re")
 _MALFORMED = "Codex sent a frame that agcon cannot read. Such frames are missing from this turn."
-
-
-class Text(NamedTuple):
-    block: EntryId
-    channel: Channel
-    text: str
 
 
 class Heard(NamedTuple):

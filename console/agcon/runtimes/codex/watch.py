@@ -15,6 +15,7 @@ from agcon.model.entries import TextEntry, ToolEntry
 from agcon.model.errors import suggest
 from agcon.model.values import Message, ToolResult
 from agcon.model.world import describe_world
+from agcon.runtimes.arguments import as_arguments
 from agcon.runtimes.attachments import saver
 from agcon.runtimes.codex import calls, threads, wire
 from agcon.runtimes.codex.calls import Call
@@ -25,10 +26,10 @@ from agcon.runtimes.codex.messages import as_input, sendable
 from agcon.runtimes.codex.open_calls import OpenCalls
 from agcon.runtimes.codex.questions import Questions, WithdrawnError
 from agcon.runtimes.codex.rollout import Rollout, Tail
-from agcon.runtimes.codex.terms import TOOLS
-from agcon.runtimes.codex.translation import Heard, Output, Text, Translation
+from agcon.runtimes.codex.translation import Heard, Output, Translation
 from agcon.runtimes.interface import Turn
-from agcon.runtimes.progress import Progress
+from agcon.runtimes.moves import MOVES
+from agcon.runtimes.progress import Progress, Text
 from agcon.runtimes.relay import Meter
 from agcon.runtimes.tools.lending import Loans
 from agcon.runtimes.transport.jsonrpc import INVALID_PARAMS, RpcError
@@ -117,14 +118,11 @@ class Watch:
                     self._turn.write(block, channel, text, self._model_call())
                 case Heard(message):
                     self._memory.heard(message)
-                case ev.ToolProgressed():
-                    self._progress.show(output)
                 case ev.ToolEnded():
-                    self._progress.forget(output.id)
                     self._questions.withdraw(call=output.id)
-                    self._turn.report(output)
+                    self._progress.report(output)
                 case _:
-                    self._turn.report(output)
+                    self._progress.report(output)
         if ledger := self.seen.ledger:  # With no `await` between, spend and total are one commit.
             self._memory.keep(totals=dict(ledger.totals), model_calls=dict(ledger.open_calls))
 
@@ -150,11 +148,13 @@ class Watch:
             if seen.ledger:
                 self.pass_on(seen.ledger.caught_up(seen.thread, self._rollout.usage))
 
-    async def read_rollout(self) -> None:
+    async def read_rollout(self, *, stopped: bool = False) -> None:
         async with self._reading:
             data = await self._tail.read()
             await self._connection.loaded_threads()  # Now each item in `data` has been announced.
-            for call, command, result in self._rollout.feed(data, self.seen.turns):
+            found = [*self._rollout.feed(data, self.seen.turns)]
+            found += self._rollout.cut_short() if stopped else ()
+            for call, command, result in found:
                 if not self.calls.knows(call):
                     described = calls.call(calls.COMMAND, {"command": command}, command)
                     made, events = self.calls.propose(self.seen.thread, call, described)
@@ -203,7 +203,7 @@ class Watch:
             await self.steer(thread, batch)
 
     async def _lend(self, request: wire.Request) -> JsonObject:
-        given = calls.as_arguments(request.arguments)
+        given = as_arguments(request.arguments)
         result = await self._loans.lend(request.tool, given, request.call_id, self._model_call())
         if result is None:
             raise WithdrawnError
@@ -213,9 +213,9 @@ class Watch:
     def _depart(self, request: wire.Request) -> str | None:
         """None if the call stands. Otherwise what the model is told."""
         targets = [target.id for target in self._turn.assignment.targets]
-        given = calls.as_arguments(request.arguments)
+        given = as_arguments(request.arguments)
         call = self.calls.find(request.thread_id, request.call_id)
-        if request.tool not in TOOLS or request.thread_id != self.seen.thread or call is None:
+        if request.tool not in MOVES or request.thread_id != self.seen.thread or call is None:
             return f"The tool {request.tool} is not available."
         if (target := given.get("target")) not in targets:
             return f"There is no target '{target}'. {suggest(str(target), targets)}"

@@ -89,7 +89,6 @@ class Turns(Frame):
 
 class Status(Frame):
     type: str
-    active_flags: tuple[str, ...] = ()
 
 
 class Thread(Frame):

@@ -10,11 +10,10 @@ import subprocess
 from pathlib import Path
 
 from agcon.model.base import Environment
-from agcon.model.text import one_line
 from agcon.runtimes.guest.inside import nursery as script
 from agcon.runtimes.guest.settings import Sdk
+from agcon.runtimes.transport.obituary import LastWords, how_it_ended
 
-PRINTED_BYTES = 4_000
 STATUSES_KEPT = 256
 _STARTS_PYTHON = re.compile(r"PATH|PYENV_VERSION|(LD_|DYLD_|PYTHON).*")
 _AMBIENT = re.compile(r"HOME|LANG|TMPDIR|LC_.*")
@@ -31,25 +30,23 @@ class Prints:
 
     def __init__(self) -> None:
         self._pipe, self.inlet = os.pipe()
-        self._tail = b""
+        self._words = LastWords(_COMPLAINT.match)
         self._open = True
         os.set_blocking(self._pipe, False)
         asyncio.get_running_loop().add_reader(self._pipe, self._read)
 
     def last_words(self, *, complaints_only: bool = False) -> str:
         self._read()
-        lines = self._tail.decode(errors="replace").strip().splitlines()
-        complaints = [line for line in lines if _COMPLAINT.match(line)]
-        return one_line((complaints or ([] if complaints_only else lines) or [""])[-1], 300)
+        return self._words.line(complaints_only=complaints_only)
 
     def forget(self) -> None:
-        self._tail = b""
+        self._words.forget()
 
     def _read(self) -> None:
         """To its end, and not only the process's: a command that outlives it may print too."""
         with contextlib.suppress(BlockingIOError):
             if self._open and (chunk := os.read(self._pipe, 65536)):
-                self._tail = (self._tail + chunk)[-PRINTED_BYTES:]
+                self._words.add(chunk)
             elif self._open:
                 self._open = False
                 asyncio.get_running_loop().remove_reader(self._pipe)
@@ -135,11 +132,3 @@ class Nursery:
         if self._control.fileno() >= 0:
             asyncio.get_running_loop().remove_reader(self._control)
             self._control.close()
-
-
-def how_it_ended(status: int | None) -> str:
-    if status is None:
-        return "has ended"
-    if -status in list(signal.Signals):
-        return f"was killed by {signal.Signals(-status).name}"
-    return f"exited with status {status}"

@@ -13,19 +13,13 @@ from agcon.model.base import AgentId, Environment
 from agcon.model.errors import SettingsError
 from agcon.runtimes.endpoints import Variables
 from agcon.runtimes.interface import RuntimeSettings
+from agcon.runtimes.paths import full_path, path_of
 
 # A shell changes the first of these from one command to the next. The token is the operator's.
 _NOT_INHERITED = ("_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "AGCON_TOKEN")
 
 
-def _full(path: str) -> str:
-    if not path.startswith(("/", "~/")):
-        raise ValueError("expected a full path, so that it is the same from any directory")
-    return path
-
-
-FullPath = Annotated[str, AfterValidator(_full)]
-Program = Annotated[str, AfterValidator(lambda name: _full(name) if "/" in name else name)]
+Program = Annotated[str, AfterValidator(lambda name: full_path(name) if "/" in name else name)]
 
 
 @dataclass(frozen=True)
@@ -55,7 +49,7 @@ class GuestSettings(RuntimeSettings):
     def launch(self, agent: AgentId, caller: Environment, sdk: Sdk) -> Launch:
         """Raises `SettingsError` if there is no such interpreter."""
         environment = {k: v for k, v in caller.items() if k not in _NOT_INHERITED} | self.env
-        name = expanded(self.python or sys.executable, caller)
+        name = str(path_of(self.python or sys.executable, caller))
         # Not resolved: a virtual environment's Python is a link.
         if found := shutil.which(name, path=environment.get("PATH", "")):
             return Launch(agent, str(Path(found).absolute()), environment)
@@ -65,7 +59,3 @@ class GuestSettings(RuntimeSettings):
             f"agents.{agent}.python, or make one: python3 -m venv DIR && "
             f"{sdk.install_command('DIR/bin/python')}"
         )
-
-
-def expanded(path: str, caller: Environment) -> str:
-    return caller.get("HOME", "~") + path[1:] if path.startswith("~/") else path

@@ -14,7 +14,7 @@ from agcon.model.errors import SettingsError
 from agcon.model.values import Process, ToolCall
 from agcon.runtimes import processes
 from agcon.runtimes.guest.inside.worker import UNFIT
-from agcon.runtimes.guest.nursery import Nursery, Prints, how_it_ended
+from agcon.runtimes.guest.nursery import Nursery, Prints
 from agcon.runtimes.guest.settings import Launch
 from agcon.runtimes.interface import Assignment, Failed, Lost, Outcome, Turn
 from agcon.runtimes.ruling import Ruling
@@ -25,6 +25,7 @@ from agcon.runtimes.transport.jsonrpc import (
     PeerGoneError,
     RpcError,
 )
+from agcon.runtimes.transport.obituary import how_it_ended
 from agcon.runtimes.worker import wire
 from agcon.runtimes.worker.runtime import pass_on, reply_to
 

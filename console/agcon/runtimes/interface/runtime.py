@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal, Self
 
-from agcon.runtimes.interface.outcomes import Outcome
-from agcon.runtimes.interface.turn import Turn
 from pydantic import BaseModel, ConfigDict
 
 from agcon.model.agents import Agent, Capabilities, Member
@@ -15,6 +13,8 @@ from agcon.model.tools import ToolSpec
 from agcon.model.values import Workspace
 from agcon.model.world import World
 from agcon.runtimes.elsewhere import Archive
+from agcon.runtimes.interface.outcomes import Outcome
+from agcon.runtimes.interface.turn import Turn
 from agcon.runtimes.shelf import Shelf
 
 Liveness = Literal["alive", "dead", "unknown"]
@@ -127,6 +127,10 @@ class Runtime(ABC):
 
     async def warm(self, agent: Agent, environment: Environment) -> None:
         """The operator is typing to this agent: get slow start-up out of the way."""
+        return
+
+    async def prestart(self, agent: Agent, environment: Environment, workspace: str) -> None:
+        """A first message is being typed for this directory. It may never be sent."""
         return
 
     async def furnish(self, workspace: Workspace) -> None:

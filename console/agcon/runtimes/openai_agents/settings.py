@@ -9,7 +9,8 @@ from pydantic import AfterValidator
 from agcon.model.base import AgentId, Environment, JsonObject
 from agcon.model.errors import SettingsError
 from agcon.runtimes.endpoints import BareModel
-from agcon.runtimes.guest.settings import FullPath, GuestSettings, Sdk, expanded
+from agcon.runtimes.guest.settings import GuestSettings, Sdk
+from agcon.runtimes.paths import FullPath, path_of
 
 SDK = Sdk("openai-agents", "0.28", "agcon.runtimes.openai_agents.inside.engine")
 _DOTTED = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
@@ -35,7 +36,7 @@ class OpenAIAgentsSettings(GuestSettings):
 
     def code(self, agent: AgentId, caller: Environment) -> JsonObject:
         """What a worker loads. Raises `SettingsError` if the folder is missing."""
-        path = self.path and expanded(self.path, caller)
+        path = self.path and str(path_of(self.path, caller))
         if path and not Path(path).is_dir():
             raise SettingsError(f"agents.{agent}.path is {path}, which is not a directory.")
         return {"id": agent, "agent": self.agent, "path": path, "context": self.context}

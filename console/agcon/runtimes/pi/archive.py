@@ -11,8 +11,10 @@ from typing import Any
 from agcon.model.base import Environment, JsonObject
 from agcon.runtimes.elsewhere.folder import Census, Folder
 from agcon.runtimes.elsewhere.lines import Lines
+from agcon.runtimes.paths import path_of
 from agcon.runtimes.pi import owners
 from agcon.runtimes.pi.past import PiStory
+from agcon.runtimes.pi.sessions import records_in
 
 _NAME = re.compile(r"(?:\d{4}-[\dT-]+Z_)?(.+)\.jsonl")
 
@@ -34,7 +36,7 @@ class PiArchive(Folder[PiStory]):
     def checkpoint(self, key: str, story: PiStory, lines: Lines, output_dir: Path) -> JsonObject:
         """A copy of what was read, so that the model sees what the operator does."""
         with lines.path.open("rb") as file:
-            records = list(_records(file.read(lines.offset)))
+            records = [one for one in records_in(file.read(lines.offset)) if "type" in one]
         if not records or records[0].get("type") != "session":
             records.insert(0, {"type": "session", "version": 3, "id": key, "cwd": "/"})
         output_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -67,14 +69,6 @@ def mended(records: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         yield record
 
 
-def _records(data: bytes) -> Iterator[dict[str, Any]]:
-    for line in data.split(b"\n"):
-        with contextlib.suppress(ValueError, RecursionError):
-            record = json.loads(line.decode(errors="replace"))
-            if isinstance(record, dict) and "type" in record:
-                yield record
-
-
 def _sessions(home: Path, command: tuple[str, ...], environment: Environment) -> Path:
     """A relative folder differs for each project, so only a full path counts."""
     choices = [command[at + 1] for at, word in enumerate(command[:-1]) if word == "--session-dir"]
@@ -83,5 +77,5 @@ def _sessions(home: Path, command: tuple[str, ...], environment: Environment) ->
         match json.loads((home / "settings.json").read_bytes()):
             case {"sessionDir": str(folder)}:
                 choices.append(folder)
-    paths = (owners.expanded(choice, environment) for choice in choices)
+    paths = (path_of(choice, environment) for choice in choices)
     return next((path for path in paths if path.is_absolute()), home / "sessions")

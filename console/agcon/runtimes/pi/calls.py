@@ -1,17 +1,17 @@
 """One tool call of pi's, as agcon records it."""
 
-import base64
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agcon.model.base import EntryId, JsonObject, new_entry_id
-from agcon.model.diffs import PATCH_CHARACTERS, file_diff
-from agcon.model.text import excerpt, one_line
+from agcon.model.diffs import file_diff
+from agcon.model.text import one_line
 from agcon.model.values import FileDiff, ToolCall, ToolResult
-from agcon.runtimes.attachments import Save
+from agcon.runtimes.attachments import Save, saved
 from agcon.runtimes.pi import wire
+from agcon.runtimes.results import diff_of
 
 READERS = ("read", "grep", "find", "ls")
 # pi expands these, and tries other spellings of a name that it cannot find.
@@ -70,7 +70,10 @@ class Call:
             self.diff = file_diff(_relative(change.path, workspace), change.before, change.after)
 
     def result(self, end: wire.ToolFinished, workspace: str, save: Save) -> ToolResult:
-        output = "\n".join(_as_text(part, save) for part in end.result.content)
+        output = "\n".join(
+            saved(part.data, part.mime_type, save) if part.data else part.text
+            for part in end.result.content
+        )
         whole, diff = None, self.diff
         match end.result.details if self.builtin else None:
             case {"fullOutputPath": str(file)}:
@@ -78,7 +81,7 @@ class Call:
             # An earlier call of the same reply may have changed the file since the preview.
             case {"patch": str(patch)}:
                 path = diff.path if diff else _relative(str(self.arguments.get("path")), workspace)
-                diff = _from_patch(path, patch)
+                diff = diff_of(patch[patch.find("\n@@") + 1 :], path, path)
         return ToolResult(
             outcome="error" if end.is_error else "ok",
             output=output,
@@ -92,20 +95,3 @@ def _relative(path: str, workspace: str) -> str:
         if Path(path).is_relative_to(root):
             return str(Path(path).relative_to(root))
     return path
-
-
-def _from_patch(path: str, patch: str) -> FileDiff:
-    hunks = patch[patch.find("\n@@") + 1 :]
-    signs = [line[:1] for line in hunks.split("\n")]
-    text = excerpt(f"--- {path}\n+++ {path}\n{hunks}", PATCH_CHARACTERS)
-    return FileDiff(path=path, patch=text, added=signs.count("+"), removed=signs.count("-"))
-
-
-def _as_text(part: wire.Part, save: Save) -> str:
-    if not part.data:
-        return part.text
-    what = one_line(part.mime_type, 100)
-    try:
-        return f"Saved {what} as {save(base64.b64decode(part.data), part.mime_type)}"
-    except (ValueError, OSError) as error:
-        return f"The {what} could not be saved: {error}"

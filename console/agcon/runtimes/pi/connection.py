@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from agcon.model.base import JsonObject
 from agcon.model.deadlines import within
 from agcon.model.errors import SettingsError
-from agcon.model.text import well_formed
+from agcon.model.outside_json import read_json
 from agcon.runtimes.pi import version, wire
 from agcon.runtimes.pi.settings import Launch
 from agcon.runtimes.transport.child import Child
@@ -127,7 +127,7 @@ class Connection:
         dialog = wire.Dialog.model_validate(frame)
         if (dialog.method, dialog.title) != ("input", wire.NAME):
             return await self.listener.dialog(dialog) if self.listener else None
-        request = wire.AnyRequest.model_validate(parse_json(dialog.placeholder)).root
+        request = wire.AnyRequest.model_validate(read_json(dialog.placeholder or "null")).root
         if request.kind in ("setup", "ready"):
             self._is_ready = request.kind == "ready"
             return {"value": json.dumps(self._setup)}
@@ -142,11 +142,6 @@ def parse_event(frame: object) -> wire.Event | None:
         if (fault := error.errors()[0])["type"] != "union_tag_invalid":
             log.warning("Ignored an event of pi's: %s at %s", fault["msg"], fault["loc"])
         return None
-
-
-def parse_json(text: str | None) -> object:
-    """JSON inside a frame's string, where half of a surrogate pair is still an escape."""
-    return json.loads(well_formed(json.dumps(json.loads(text or "null"), ensure_ascii=False)))
 
 
 def _unguarded(agent: str, why: str) -> str:

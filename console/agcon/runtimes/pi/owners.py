@@ -14,8 +14,9 @@ import psutil
 from agcon.model.base import Environment
 from agcon.model.values import Process
 from agcon.runtimes.elsewhere.folder import Census, File, Folder, Owner
+from agcon.runtimes.paths import path_of
 from agcon.runtimes.pi.past import PiStory
-from agcon.runtimes.processes import CLOCK_SLACK_SECONDS
+from agcon.runtimes.processes import CLOCK_SLACK_SECONDS, boot
 
 START_SECONDS = 15
 """A session that began this soon after a pi did may be the one that it began with."""
@@ -35,11 +36,7 @@ class _Pi:
 
 
 def home_of(environment: Environment) -> Path:
-    return expanded(environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent", environment)
-
-
-def expanded(path: str, environment: Environment) -> Path:
-    return Path(environment.get("HOME", "/"), path[2:]) if path.startswith("~/") else Path(path)
+    return path_of(environment.get("PI_CODING_AGENT_DIR") or "~/.pi/agent", environment)
 
 
 class Owners(Census[PiStory]):
@@ -47,7 +44,7 @@ class Owners(Census[PiStory]):
         self._folder, self._proven = folder, proven
         self._pis: dict[int, _Pi] = {}
         self._commands: dict[str, list[psutil.Process]] = {}
-        for process in psutil.process_iter(["name"]):
+        for process in psutil.process_iter(["name", "cmdline"]):
             with contextlib.suppress(psutil.Error, OSError):
                 self._count(process, home)
         self._working: dict[str, _Pi] = {}
@@ -82,11 +79,13 @@ class Owners(Census[PiStory]):
             with contextlib.suppress(psutil.Error, OSError):
                 began = command.create_time()
                 if os.getsid(command.pid) == command.pid and began > story.at - CLOCK_SLACK_SECONDS:
-                    return Process(pid=command.pid, started_at=began, marker=file.path)
+                    return Process(pid=command.pid, started_at=began, marker=file.path, boot=boot())
         return None
 
     def _count(self, process: psutil.Process, home: Path) -> None:
-        is_pi = process.info["name"] in _NAMES
+        # On macOS the title that pi gives itself is only its first argument, and the name is node.
+        titles = process.info["name"], *(process.info["cmdline"] or ())[:1]
+        is_pi = any(title in _NAMES for title in titles)
         try:
             variables = process.environ()
             directory = process.cwd() if is_pi else None

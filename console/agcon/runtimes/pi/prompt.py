@@ -16,7 +16,8 @@ from agcon.runtimes.pi import dialogs, wire
 from agcon.runtimes.pi.checkpoint import Memory
 from agcon.runtimes.pi.connection import Connection
 from agcon.runtimes.pi.spend import Spend
-from agcon.runtimes.pi.translation import Output, Text, Translation
+from agcon.runtimes.pi.translation import Output, Translation
+from agcon.runtimes.progress import Progress, Text
 from agcon.runtimes.ruling import Ruling
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
 
@@ -35,6 +36,7 @@ class Prompt:
         self.handed_over: dict[EntryId, ToolCall] = {}
         self._turn, self._connection, self._memory, self._spend = turn, connection, memory, spend
         self._over, self._stopped = asyncio.Event(), asyncio.Event()
+        self._progress = Progress(turn)
         self._closed = False
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -58,6 +60,7 @@ class Prompt:
             raise
         finally:
             self._withdraw()
+            self._progress.flush()
 
     async def _begin(self, text: str) -> bool:
         accepted = await self._connection.command("prompt", message=text)
@@ -189,9 +192,9 @@ class Prompt:
                 case ev.ToolEnded(result=result) if result.output_file:
                     kept = _keep(Path(result.output_file), self._folder / f"{output.id}.out")
                     result = result.model_copy(update={"output_file": kept})
-                    self._turn.report(output.model_copy(update={"result": result}))
+                    self._progress.report(output.model_copy(update={"result": result}))
                 case _:
-                    self._turn.report(output)
+                    self._progress.report(output)
 
 
 def _keep(output: Path, link: Path) -> str:

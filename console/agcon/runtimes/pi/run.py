@@ -9,6 +9,7 @@ from agcon.model.base import JsonObject, new_entry_id
 from agcon.model.brief import before_messages, write_brief
 from agcon.model.entries import TextEntry, ToolEntry
 from agcon.model.values import ToolResult
+from agcon.runtimes import lost_session
 from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.pi import endings, handover, sessions, version
 from agcon.runtimes.pi.checkpoint import Memory
@@ -18,6 +19,7 @@ from agcon.runtimes.pi.settings import Launch, PiSettings
 from agcon.runtimes.pi.spend import Spend
 from agcon.runtimes.relay import Meter, Relay
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
+from agcon.runtimes.transport.lease import Lease
 from agcon.runtimes.transport.pool import Pool
 
 _NOT_RUN = ToolResult(outcome="cancelled", output="Not run. The turn was interrupted before it.")
@@ -27,12 +29,11 @@ _UNKNOWN = ToolResult(outcome="unknown", output="Outcome unknown: it may or may 
 class Run:
     def __init__(self, turn: Turn, pool: Pool[Connection], relay: Relay) -> None:
         job = turn.assignment
-        self._turn, self._pool, self._relay = turn, pool, relay
-        self._agent, self._key = job.agent.id, (job.conversation, job.agent.id)
+        self._turn, self._relay, self._agent = turn, relay, job.agent.id
         self._workspace, self._folder = job.directory(), Path(job.output_dir, "pi")
         self._settings = PiSettings.of(job.agent)
         self._memory = Memory(turn)
-        self._connection: Connection | None = None
+        self._lease = Lease(pool, job)
         self._at_rest = False
         """The process is sound and is doing nothing, so the next run can have it."""
 
@@ -52,7 +53,7 @@ class Run:
                 if not isinstance(ending := await self._attempt(launch, meter), list):
                     return ending
                 calls = ending
-                await self._discard()
+                await self._lease.discard()
             return outcome
 
     async def _attempt(self, launch: Launch, meter: Meter | None) -> Outcome | handover.Calls:
@@ -63,7 +64,7 @@ class Run:
             text = await self._with_brief(text)
         elif not text and ending.answer is not None:
             return await self._already_answered(ending.answer)
-        connection = self._connection or Connection(launch, session)
+        connection = self._lease.connection or Connection(launch, session)
         spend = Spend(self._turn, meter)
         prompt = connection.listener = Prompt(self._turn, connection, self._memory, spend)
         self._at_rest = False
@@ -101,10 +102,10 @@ class Run:
 
     async def _session(self, launch: Launch) -> tuple[Path, sessions.Ending | None]:
         """The file to run on, and how it ends unless it is new. A process on it is kept."""
-        kept = self._connection = await self._pool.take(self._key)
+        kept = await self._lease.take()
         known = self._memory.known.session_file
         if kept and not (kept.child.alive and (kept.launch, str(kept.session)) == (launch, known)):
-            await self._discard()
+            await self._lease.discard()
         self._at_rest = True
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         fresh = self._folder / f"{new_entry_id()}.jsonl"
@@ -112,21 +113,17 @@ class Run:
             if known:
                 return await self._restore(Path(known), fresh)
         except sessions.UnusableSessionError as error:
-            await self._discard()
-            text = (
-                f"The session of {self._agent} could not be restored ({error}). "
-                "It starts a new one, with a brief in place of its history."
-            )
-            self._turn.report(ev.Noted(text=text, level="warning"))
+            await self._lease.discard()
+            self._turn.report(lost_session.warning(self._agent, str(error)))
         return fresh, None
 
     async def _restore(self, path: Path, fresh: Path) -> tuple[Path, sessions.Ending]:
-        if path.parent != self._folder and not self._connection:
+        if path.parent != self._folder and not self._lease.connection:
             await asyncio.to_thread(sessions.copy, path, fresh, self._workspace)
             self._memory.keep(session_file=str(path := fresh))
         ending = await asyncio.to_thread(sessions.read_ending, path)
         if ending.unanswered:
-            await self._discard()
+            await self._lease.discard()
             history = await self._turn.history()
             on_record = {one.id: one.result for one in history if isinstance(one, ToolEntry)}
             calls = self._memory.known.calls
@@ -145,7 +142,7 @@ class Run:
         if text and not known.session_file:
             return text
         brief = write_brief(before_messages(await self._turn.history(), known.unsent))
-        lead = f"This conversation began in a session that is lost. So far:\n\n{brief}"
+        lead = lost_session.introduced(brief)
         return f"{lead}\n\n{text or 'Go on, and do not repeat what is already done.'}"
 
     async def _already_answered(self, answer: str) -> Completed:
@@ -159,9 +156,9 @@ class Run:
     # The process
 
     async def _prepare(self, connection: Connection, meter: Meter | None) -> Failed | None:
-        if connection is not self._connection:
+        if connection is not self._lease.connection:
             await connection.spawn()
-            self._connection = connection
+            self._lease.connection = connection
         setup: JsonObject = {
             "token": meter.token if meter else None,
             "instructions": self._settings.instructions,
@@ -187,14 +184,6 @@ class Run:
             self._turn.report(ev.Noted(text=text, level="warning", once=True))
 
     async def _let_go(self) -> None:
-        if self._connection:
-            self._connection.listener = None
-        if self._connection and self._at_rest:
-            self._pool.keep(self._key, self._connection)
-        else:
-            await self._discard()
-
-    async def _discard(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            await asyncio.shield(self._pool.discard(self._key, connection))
+        if self._lease.connection:
+            self._lease.connection.listener = None
+        await self._lease.release(keep=self._at_rest)

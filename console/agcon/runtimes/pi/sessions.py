@@ -4,6 +4,7 @@ pi stores the results of a reply's calls only when the last of them has ended. A
 tells the model "No result provided" for all of them, which invites it to repeat the finished ones.
 """
 
+import contextlib
 import datetime as dt
 import json
 import secrets
@@ -78,18 +79,18 @@ def copy(source: Path, destination: Path, cwd: str) -> None:
     destination.write_text("".join(f"{json.dumps(record)}\n" for record in records))
 
 
+def records_in(data: bytes) -> Iterator[dict[str, Any]]:
+    """Like pi, it passes over a line that is damaged."""
+    for line in data.split(b"\n"):
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(record := json.loads(line.decode(errors="replace")), dict):
+                yield record
+
+
 def _records(path: Path) -> list[dict[str, Any]]:
-    """The header and the entries. Like pi, it passes over a line that is damaged."""
-    records = []
+    """The header and the entries."""
     try:
-        with path.open("rb") as file:
-            for line in file:
-                try:
-                    record = json.loads(line.decode(errors="replace"))
-                except (ValueError, RecursionError):
-                    continue
-                if isinstance(record, dict):
-                    records.append(record)
+        records = list(records_in(path.read_bytes()))
     except OSError as error:
         raise UnusableSessionError(f"{path}: {error.strerror}") from None
     if not records or records[0].get("type") != "session":

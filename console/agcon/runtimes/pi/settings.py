@@ -116,8 +116,8 @@ class PiSettings(ProgramSettings):
         if self.relayed_model is None:
             return None
         known = caller | self.env
-        at = endpoint_of(agent, self.relayed_model, self.base_url, self.api_key_env, known)
-        return Upstream(at.provider, at.url, at.key, at.key_variable, known)
+        found = endpoint_of(agent, self.relayed_model, self.base_url, self.api_key_env, known)
+        return Upstream.at(found, known)
 
     def recent_program(self, agent: AgentId, caller: Environment) -> str:
         program = self.program(agent, caller, version.INSTALL)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -13,15 +12,11 @@ from agcon.model.values import Channel, ContextFill, Process, ToolResult
 from agcon.runtimes.attachments import Save
 from agcon.runtimes.pi import wire
 from agcon.runtimes.pi.calls import Call
+from agcon.runtimes.processes import boot
+from agcon.runtimes.progress import Text
+from agcon.runtimes.results import TAIL_CHARACTERS
 
-TAIL_CHARACTERS = 2_000
 _CHANNELS: dict[str, Channel] = {"text_delta": "text", "thinking_delta": "reasoning"}
-
-
-class Text(NamedTuple):
-    block: EntryId
-    channel: Channel
-    text: str
 
 
 Output = Text | ev.RuntimeEvent
@@ -126,7 +121,9 @@ class Translation:
         except ValidationError:
             return
         if call := self.calls.get(spawned.id):
-            process = Process(pid=spawned.pid, started_at=time.time(), marker=spawned.marker)
+            process = Process(
+                pid=spawned.pid, started_at=time.time(), marker=spawned.marker, boot=boot()
+            )
             yield from self._start(call, process)
 
     def _finish(self, call: Call, end: wire.ToolFinished) -> Iterator[Output]:

@@ -4,15 +4,14 @@ Responses, Chat Completions, Anthropic Messages and Gemini are told apart by the
 streams or as single bodies. Nothing that a server sends makes this raise.
 """
 
-import json
-import re
 from collections.abc import Mapping
 
+from agcon.model.outside_json import json_or_none
 from agcon.model.usage import Tokens
 from agcon.runtimes.refusals import words_in
+from agcon.runtimes.transport.http.frames import Frames, OversizeError
 
-LARGEST_EVENT = 64 * 1024 * 1024
-_LINE_END = re.compile(rb"\r\n|\n|\r")
+_STREAM = "text/event-stream"
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "message_stop")
 
 
@@ -25,56 +24,33 @@ class Reading:
         self.whole = False
         """The reply is finished, though its usage may be still to come."""
         self._usage: dict[str, object] = {}
-        self._is_stream: bool | None = None
-        self._pending = bytearray()
-        self._data: list[bytes] = []
-        self._held = 0
-        self._after_return = False
+        self._frames: Frames | None = None
 
     @property
     def tokens(self) -> Tokens | None:
         return tokens_in(self._usage)
 
     def feed(self, chunk: bytes) -> None:
-        if self._is_stream is None:  # By content, since some servers send no content type.
+        if self._frames is None:  # By content, since some servers send no content type.
             if not (chunk := chunk.removeprefix(b"\xef\xbb\xbf").lstrip()):
                 return
-            self._is_stream = not chunk.startswith((b"{", b"["))
-        if self._is_stream:
-            if self._after_return:
-                chunk = chunk.removeprefix(b"\n")
-            self._after_return = chunk.endswith(b"\r")
-            *lines, chunk = _LINE_END.split(chunk)
-            for line in lines:
-                self._line(bytes(self._pending) + line)
-                self._pending.clear()
-        if self._held + len(self._pending) <= LARGEST_EVENT:
-            self._pending += chunk
+            self._frames = Frames("" if chunk.startswith((b"{", b"[")) else _STREAM)
+        try:
+            for text in self._frames.feed(chunk):
+                self._event(text)
+        except OversizeError:  # The events after it may still tell the usage.
+            self._frames = Frames(_STREAM)
 
     def finish(self) -> None:
         """The connection has ended in good order."""
-        if self._is_stream:
-            self.feed(b"\n\n\n")
-        elif self._is_stream is not None:
-            self.whole = self._event(bytes(self._pending))
+        if self._frames and self._event(self._frames.rest()) and not self._frames.streamed:
+            self.whole = True
 
-    def _line(self, line: bytes) -> None:
-        if line.startswith(b"data:") and self._held <= LARGEST_EVENT:
-            self._data.append(line[5:])
-            self._held += len(line)
-        elif not line and self._data:
-            data, self._data, self._held = b"\n".join(self._data).strip(), [], 0
-            if data == b"[DONE]":
-                self.ended = self.whole = True
-            else:
-                self._event(data)
-
-    def _event(self, data: bytes) -> bool:
-        try:
-            event = json.loads(data)
-        except (ValueError, RecursionError):
-            return False
-        if not isinstance(event, dict):
+    def _event(self, text: str) -> bool:
+        """False if it is no event."""
+        if text == "[DONE]":
+            self.ended = self.whole = True
+        if not isinstance(event := json_or_none(text), dict):
             return False
         kind = str(event.get("type"))
         for holder in (event, event.get("response"), event.get("message"), event.get("x_groq")):

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import json
 import re
 import ssl
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from agcon.model.outside_json import json_or_none
 from agcon.runtimes.relay.meter import Meter, ModelCall
 from agcon.runtimes.relay.upstream import Upstream
 
@@ -200,11 +200,10 @@ def _headers_for(meter: Meter, given: Mapping[str, str]) -> list[tuple[str, str]
 
 
 def _model_in(body: bytes) -> str | None:
-    try:
-        model = json.loads(body).get("model")
-    except (ValueError, RecursionError, AttributeError):
-        return None
-    return model if isinstance(model, str) else None
+    match json_or_none(body):
+        case {"model": str(model)}:
+            return model
+    return None
 
 
 async def _refusal_text(reply: aiohttp.ClientResponse) -> str:

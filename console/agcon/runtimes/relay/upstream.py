@@ -1,12 +1,11 @@
 """Where one agent's model calls really go."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
-from urllib.parse import urlsplit
 
 from agcon.model.base import Environment
-from agcon.runtimes.endpoints import SHORTEST_KEY, find_key, is_this_machine, shown
+from agcon.runtimes.endpoints import SHORTEST_KEY, Endpoint, find_key, shown
+from agcon.runtimes.proxies import bypassing, proxy_for
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,10 @@ class Upstream:
         key = find_key(agent, [key_variable], environment)[1] if key_variable else None
         return cls(provider, url, key, key_variable, environment)
 
+    @classmethod
+    def at(cls, found: Endpoint, environment: Environment) -> Self:
+        return cls(found.provider, found.url, found.key, found.key_variable, environment)
+
     @property
     def address(self) -> str:
         return shown(self.url)
@@ -42,11 +45,7 @@ class Upstream:
             for name, value in environment.items()
             if name != self.key_variable and self.without_key(value) == value
         }
-        if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in kept):
-            direct = _either_case(kept, "no_proxy")
-            if direct != "*":
-                kept["no_proxy"] = kept["NO_PROXY"] = f"{direct},127.0.0.1".lstrip(",")
-        return kept
+        return bypassing(kept, "127.0.0.1")
 
     def without_key(self, text: str) -> str:
         if self.key and len(self.key) >= SHORTEST_KEY:
@@ -54,18 +53,4 @@ class Upstream:
         return text
 
     def proxy(self) -> str | None:
-        parts = urlsplit(self.url)
-        host = parts.hostname or ""
-        listed = _either_case(self.environment, "no_proxy").lower().split(",")
-        direct = {name.strip().removeprefix("*.").lstrip(".") for name in listed} - {""}
-        if is_this_machine(host) or "*" in direct or f"{host}:{parts.port}" in direct:
-            return None
-        if any(f".{host}".endswith(f".{name}") for name in direct):
-            return None
-        proxy = _either_case(self.environment, f"{parts.scheme}_proxy")
-        proxy = proxy or _either_case(self.environment, "all_proxy")
-        return (proxy if "://" in proxy else f"http://{proxy}") if proxy else None
-
-
-def _either_case(environment: Mapping[str, str], name: str) -> str:
-    return environment.get(name) or environment.get(name.upper(), "")
+        return proxy_for(self.url, self.environment)

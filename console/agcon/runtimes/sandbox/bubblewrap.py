@@ -13,6 +13,7 @@ from agcon.model.base import Environment
 from agcon.model.deadlines import within
 from agcon.model.errors import SettingsError
 from agcon.model.text import one_line
+from agcon.runtimes.sandbox import installation
 from agcon.runtimes.sandbox.layout import Layout
 from agcon.runtimes.sandbox.settings import SandboxSettings
 
@@ -40,7 +41,8 @@ class Sandbox:
     def __init__(
         self, agent: str, settings: SandboxSettings, layout: Layout, environment: Environment
     ) -> None:
-        """Raises `SettingsError` if there is no bubblewrap."""
+        """Raises `SettingsError` if there is no bubblewrap, or the layout offers a way out."""
+        installation.require_beyond(agent, layout, " Or name its folder in readable_roots.")
         self.layout = layout
         self._agent, self._settings = agent, settings
         self._program = find(agent, environment, layout)

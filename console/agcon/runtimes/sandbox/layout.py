@@ -49,6 +49,13 @@ class Layout:
         steps = (*_steps(path), _real(path))
         return any(step.is_relative_to(root) for step in steps for root in self._writable)
 
+    def can_rewrite(self, path: Path) -> bool:
+        """Whether anything at or under this path is writable, or a link on the way to it is."""
+        real = _real(path)
+        inner = (mount for mount in self.mounts if mount.is_relative_to(real))
+        links = filter(_is_link, _steps(path))
+        return any(self.access(one) == "write" for one in (real, *inner, *links))
+
     def _holder(self, path: Path) -> Path | None:
         return next((one for one in (path, *path.parents) if one in self.mounts), None)
 

@@ -8,13 +8,14 @@ from pydantic import Field, field_validator, model_validator
 from agcon.model.agents import Agent
 from agcon.model.secrets import SecretName
 from agcon.runtimes.interface import RuntimeSettings
+from agcon.runtimes.paths import FullPath
 
 
 class SandboxSettings(RuntimeSettings):
     sandbox: Literal["read-only", "workspace"] | None = None
     network: bool | None = Field(default=None, strict=True)
-    readable_roots: tuple[str, ...] = ()
-    writable_roots: tuple[str, ...] = ()
+    readable_roots: tuple[FullPath, ...] = ()
+    writable_roots: tuple[FullPath, ...] = ()
     sandbox_env: tuple[SecretName, ...] = ()
     """Further variables of the caller's that commands inherit."""
 
@@ -31,10 +32,8 @@ class SandboxSettings(RuntimeSettings):
 
     @field_validator("readable_roots", "writable_roots")
     @classmethod
-    def _full_paths(cls, paths: tuple[str, ...]) -> tuple[str, ...]:
+    def _not_the_whole_disk(cls, paths: tuple[str, ...]) -> tuple[str, ...]:
         for path in paths:
-            if not path.startswith(("/", "~/")) or "\0" in path:
-                raise ValueError(f"give {path!r} as a full path, or starting with ~/")
             if not os.path.normpath(path).strip("/"):
                 raise ValueError("/ holds every socket of the machine. Name the folders in it")
         return paths

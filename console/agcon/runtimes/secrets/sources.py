@@ -9,12 +9,12 @@ import shutil
 import signal
 import stat
 from asyncio.subprocess import DEVNULL, PIPE
-from pathlib import Path
 
 from agcon.model.base import Environment
 from agcon.model.deadlines import within
 from agcon.model.errors import SettingsError
 from agcon.model.secrets import SecretSource
+from agcon.runtimes.paths import path_of
 
 MOST_BYTES = 2**20
 LONGEST_VALUE = 32 * 1024
@@ -27,13 +27,6 @@ _VARIABLE = re.compile(r"^(?:export )?[A-Z][A-Z0-9_]*=[^=\s]", re.MULTILINE)
 
 class SecretError(SettingsError):
     """Its message is a clause that follows the secret's name."""
-
-
-def path_of(name: str, environment: Environment) -> Path:
-    """`~` is the caller's home."""
-    if name.startswith("~/"):
-        return Path(environment.get("HOME") or Path.home(), name[2:].lstrip("/"))
-    return Path(name)
 
 
 def read(source: SecretSource, environment: Environment) -> str:

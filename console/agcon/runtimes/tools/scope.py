@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agcon.model.base import AgentId, ConversationId, Environment, JsonObject
-from agcon.runtimes.secrets.sources import path_of
+from agcon.runtimes.paths import path_of
 from agcon.runtimes.tools import templates
 from agcon.runtimes.tools.declared import CommandTool, McpServer
 from agcon.runtimes.tools.faults import RefusedError

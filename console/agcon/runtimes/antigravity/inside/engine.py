@@ -34,10 +34,10 @@ class _Session:
         self._host, self._params = host, params
         self._lent = {tool["name"] for tool in params["lent"]}
         self._conversation: Any = None
-        self._stopping: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._stopping = _signal()
         self._told: dict[tuple[int, str], int] = {}
         self._exit_codes: dict[str, int] = {}
-        self._exited = asyncio.Event()
+        self._exited = _signal()
 
     async def to_its_end(self) -> Json:
         config = configuration(
@@ -102,7 +102,8 @@ class _Session:
             for call in step.tool_calls:
                 if "exit_code" in call.args:
                     self._exit_codes[call.args.get("command_line", "")] = call.args["exit_code"]
-                    self._exited.set()
+                    if not self._exited.done():
+                        self._exited.set_result(None)
         else:
             # From the whole text, not the delta: sending a message drops the steps in the queue.
             for channel, whole in (("reasoning", step.thinking), ("text", step.content)):
@@ -138,10 +139,9 @@ class _Session:
     async def _after_tool(self, result: Any) -> None:
         if str(result.name) == "run_command" and not result.error:
             # The step that holds the status can trail this hook. A background command has none.
-            with contextlib.suppress(asyncio.TimeoutError):
-                await asyncio.wait_for(self._exited.wait(), EXIT_LAG_SECONDS)
+            await asyncio.wait([self._exited], timeout=EXIT_LAG_SECONDS)
             await asyncio.sleep(STEP_LAG_SECONDS)
-            self._exited.clear()
+            self._exited = _signal()
         output = "" if result.result is None else str(result.result)
         ending = {"output": result.error or output, "failed": bool(result.error)}
         await self._ask("after_tool", {"id": result.step_id, "exits": self._exit_codes, **ending})
@@ -170,6 +170,11 @@ class _Session:
 
         call.__name__, call.__doc__ = spec["name"], spec["description"]
         return ToolWithSchema(call, spec["input_schema"])
+
+
+def _signal() -> asyncio.Future[None]:
+    """Unlike an `Event`, it suits `asyncio.wait`, which loses no cancellation on any Python."""
+    return asyncio.get_running_loop().create_future()
 
 
 def _uncopied(method: Callable[[Any], Awaitable[Any]]) -> Callable[[Any], Awaitable[Any]]:

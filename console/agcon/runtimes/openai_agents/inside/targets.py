@@ -6,16 +6,12 @@ from typing import Any
 from agents import FunctionTool
 
 from agcon.runtimes.guest.inside.turn import PAUSED, Turn
+from agcon.runtimes.moves import MOVES
 from agcon.runtimes.openai_agents.inside import items
 from agcon.runtimes.openai_agents.inside.flow import Flow, scope
 from agcon.runtimes.openai_agents.inside.graph import Graph
 from agcon.runtimes.openai_agents.inside.journal import Journal
 from agcon.runtimes.openai_agents.inside.snapshot import OWN, Call
-
-_TOOLS = {
-    "handoff": ("note", "Pass the conversation to another agent for good, with what it should do."),
-    "delegate": ("task", "Give a task to another agent and get its answer. It sees only the task."),
-}
 
 
 class Targets:
@@ -31,7 +27,7 @@ class Targets:
         if not self._names or scope.get() != OWN or not self._graph.has(agent):
             return tools
         taken = {getattr(tool, "name", None) for tool in tools}
-        return [*tools, *(self._tool(f"agcon_{n}" if n in taken else n) for n in _TOOLS)]
+        return [*tools, *(self._tool(f"agcon_{n}" if n in taken else n) for n in MOVES)]
 
     def owns(self, tool: Any) -> bool:
         return self._made.get(tool.name) is tool
@@ -39,7 +35,7 @@ class Targets:
     async def carry_out(self, call: Call) -> str:
         """Unless the call is wrong, the run ends with its step and no model sees this result."""
         kind, given = items.name_of(call.raw).removeprefix("agcon_"), items.arguments_of(call.raw)
-        target, words = given.get("target"), given.get(_TOOLS[kind][0], "")
+        target, words = given.get("target"), given.get(MOVES[kind].words, "")
         if not (isinstance(target, str) and target in self._names and isinstance(words, str)):
             refusal = f"Not done. Give text, and one of these targets: {', '.join(self._names)}."
             await self._journal.commit(self._journal.end(call, "error", refusal))
@@ -52,12 +48,9 @@ class Targets:
 
     def _tool(self, name: str) -> Any:
         if name not in self._made:
-            field, description = _TOOLS[name.removeprefix("agcon_")]
-            about = "; ".join(f"{target}: {shown}" for target, shown in self._names.items())
-            target = {"type": "string", "enum": list(self._names), "description": about}
-            fields = {"target": target, field: {"type": "string"}}
-            schema = {"type": "object", "properties": fields, "required": list(fields)}
-            self._made[name] = FunctionTool(name, description, schema, _never_invoked)
+            move = MOVES[name.removeprefix("agcon_")]
+            schema = move.schema(self._names)
+            self._made[name] = FunctionTool(name, move.description, schema, _never_invoked)
         return self._made[name]
 
 
