@@ -152,4 +152,4 @@ def test_a_money_cap_on_an_unpriced_model_is_refused(agcon, model):
 
 @pytest.mark.parametrize("flags", [("--usd", "-1"), ("--usd", "nan"), ("--tokens", "1.5")])
 def test_a_cap_that_is_no_amount_is_refused_by_its_flag(agcon, flags):
-    assert agcon.error("budget", "any", *flags, status=2).startswith(f"{flags[0]} cannot be")
+    assert agcon.error("budget", "any", *flags, status=2).startswith(f"{flags[0]}: ")

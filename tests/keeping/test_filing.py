@@ -130,7 +130,7 @@ def test_a_forks_history_is_found_in_it_and_across_the_host_only_once(agcon, wor
         return [hit["conversation"] for hit in agcon("search", word, *flags)]
 
     assert (holders(), holders("--conversation", second)) == ([source], [second])
-    assert holders("--all-hosts") == [source]
+    assert holders("--host", "all") == [source]
     agcon("delete", source, "--yes")
     assert holders() == [first]
 

@@ -161,7 +161,7 @@ def test_all_hosts_are_listed_together_and_one_that_is_down_is_named(agcon, far,
     far.model.script(Reply("An okapi."))
     there = far("run", "go")["id"]
     agcon("import", saved(agcon, exported(far, there)))
-    hits = agcon("search", "OKAPI", "--all-hosts", status=4)
+    hits = agcon("search", "OKAPI", "--host", "all", status=4)
     assert [(hit["host"], hit["conversation"]) for hit in hits] == [
         ("local", there),
         ("far", there),

@@ -22,7 +22,7 @@ class FakeGateway:
         """By route: a status and a body to send in place of the usual one."""
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         url = f"http://127.0.0.1:{self._http.server_port}/api"
-        self.table = {"url": url, "secret": "TOKEN", "project_id": "p1"}
+        self.table = {"url": url, "secret": "TOKEN", "project": "p1"}
         threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
 
     @property

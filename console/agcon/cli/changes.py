@@ -24,6 +24,7 @@ from agcon.model.errors import AgconError, UsageError, suggest
 from agcon.model.hosts import LOCAL
 from agcon.model.inbox import Action, Decision
 from agcon.model.summary import Summary
+from agcon.model.tables import in_words
 from agcon.model.text import counted, inert, one_line
 from agcon.model.usage import CAP_NAMES, Caps
 from agcon.model.values import Repair
@@ -133,6 +134,9 @@ def workspace_of(args: Namespace) -> str | None:
         return str(args.workspace) if args.workspace else None
     try:
         return str(Path(args.workspace or ".").expanduser().absolute())
+    except FileNotFoundError:
+        words = "The current directory has been deleted. Go to another, or give --workspace."
+        raise UsageError(words) from None
     except (OSError, RuntimeError) as error:
         raise UsageError(f"Cannot find the workspace: {error}. Give --workspace.") from None
 
@@ -244,4 +248,4 @@ def _from_flags(kind: type[V], /, **values: Any) -> V:
     except ValidationError as error:
         first = error.errors()[0]
         flag = f"--{str(first['loc'][0]).replace('_', '-')}"
-        raise UsageError(f"{flag} cannot be {first['input']!r}. {first['msg']}.") from None
+        raise UsageError(f"{flag}: {in_words(first)}") from None

@@ -15,10 +15,10 @@ from agcon.cli.connection import call, chosen_host
 from agcon.cli.printing import age, print_json, print_summary
 from agcon.cli.progress import note, progress, warn
 from agcon.cli.table import Column, Header, print_table
-from agcon.cli.target import Target, host_cell, target
+from agcon.cli.target import host_cell, target
 from agcon.home import Home
 from agcon.model.errors import ConflictError, UsageError
-from agcon.model.hosts import EVERY_HOST, LOCAL
+from agcon.model.hosts import LOCAL
 from agcon.model.text import counted, dollars, inert, one_line
 from agcon.model.usage import TimeLimit, usage_in_words
 from agcon.protocol import commands as c
@@ -41,8 +41,6 @@ async def search(args: Namespace) -> int:
         raise UsageError("The text to search for is empty.")
     if not 0 < args.limit <= MOST_HITS:
         raise UsageError(f"--limit is from 1 to {MOST_HITS:,}.")
-    if args.all_hosts:
-        target.set(Target(EVERY_HOST))
     if args.conversation is not None:
         fleet.require_one_host("A conversation is on one host.")
     query = k.Search(text=args.text, conversation=args.conversation, limit=args.limit)

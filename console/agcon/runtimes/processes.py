@@ -6,6 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 import psutil
 
@@ -13,20 +14,29 @@ from agcon.model.values import Process
 
 MARKER_VARIABLE = "AGCON_CALL"
 GRACE_SECONDS = 2.0
-# A start time is worked out from the boot time, which moves a little when the clock is set.
+# A start time is worked out from the boot time, which is in whole seconds.
 CLOCK_SLACK_SECONDS = 2.0
 PID_REUSE_SECONDS = 60.0
 """A pid is taken not to come round again within this time."""
 
 
 def identify(pid: int, marker: str) -> Process:
-    return Process(pid=pid, started_at=psutil.Process(pid).create_time(), marker=marker)
+    started_at = psutil.Process(pid).create_time()
+    return Process(pid=pid, started_at=started_at, marker=marker, boot=boot())
+
+
+def boot() -> tuple[str, float] | None:
+    """For `Process.boot`. Linux works out each start time from the present time of its boot."""
+    with contextlib.suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip(), psutil.boot_time()
+    return None
 
 
 def survivors(commands: Sequence[Process]) -> list[psutil.Process]:
     """The live processes of these commands: by inherited marker, by session, and by descent."""
     if not commands:
         return []
+    commands = [_by_the_present_clock(command) for command in commands]
     oldest = min(command.started_at for command in commands) - CLOCK_SLACK_SECONDS
     found: set[psutil.Process] = set()
     sessions: dict[int, list[psutil.Process]] = {}
@@ -62,6 +72,13 @@ async def end_all(commands: Sequence[Process]) -> None:
                 process.send_signal(blow)
         await _until_gone(doomed)
         doomed = {*filter(_lives, doomed), *await asyncio.to_thread(survivors, commands)}
+
+
+def _by_the_present_clock(command: Process) -> Process:
+    then, now = command.boot, boot()
+    if not (then and now and then[0] == now[0]):
+        return command
+    return command.model_copy(update={"started_at": command.started_at + now[1] - then[1]})
 
 
 async def _until_gone(doomed: Collection[psutil.Process]) -> None:

@@ -8,8 +8,6 @@ def add_keeping(commands: Group) -> None:
     search = commands.add("search", "keeping:search", "Find text in conversations", "text")
     search.add_argument("--conversation", metavar="CONV", help="default: all on the host")
     search.add_argument("--limit", type=int, default=50, metavar="N", help="default: 50")
-    search.add_argument("--all-hosts", action="store_true", help="the same as --host all")
-
     text = "Say what finished, failed, changed and was spent lately"
     start = commands.add("digest", "keeping:digest", text).add_mutually_exclusive_group()
     start.add_argument("--since", default="24h", metavar="TIME", help="8h or a date; default: 24h")

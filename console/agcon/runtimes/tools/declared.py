@@ -150,7 +150,7 @@ class GatewayKeys(RuntimeSettings, defer_build=True):
     """Of Agenta's API, such as `https://HOST/api`."""
     secret: SecretName | None = None
     """Holds its API key."""
-    project_id: str | None = None
+    project: str | None = None
     providers: tuple[str, ...] = ("composio",)
 
 

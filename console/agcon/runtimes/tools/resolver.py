@@ -12,8 +12,8 @@ from agcon.model.errors import SettingsError
 from agcon.model.secrets import masked
 from agcon.model.tools import ToolSpec
 from agcon.runtimes.interface import Runtime
+from agcon.runtimes.paths import path_of
 from agcon.runtimes.secrets import known
-from agcon.runtimes.secrets.sources import path_of
 from agcon.runtimes.tools import schemas
 from agcon.runtimes.tools.declared import Declarations, GatewayKeys
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
@@ -124,7 +124,7 @@ async def _gateway(keys: GatewayKeys, scope: Scope) -> "Gateway":
     from agcon.runtimes.transport.http.web import Site
 
     headers = {"Authorization": f"ApiKey {scope.secrets[keys.secret]}"} if keys.secret else {}
-    return Gateway(Site(keys.url, headers, scope.caller), keys.project_id)
+    return Gateway(Site(keys.url, headers, scope.caller), keys.project)
 
 
 def _as_offered(spec: ToolSpec) -> ToolSpec:

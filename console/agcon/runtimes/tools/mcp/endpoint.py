@@ -6,9 +6,7 @@ socket that only this user can reach, and each call still goes through the host'
 
 import asyncio
 import itertools
-import shutil
 import sys
-import tempfile
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +17,7 @@ from agcon.model.tools import ToolSpec
 from agcon.model.values import ToolResult
 from agcon.runtimes.arguments import plain_json
 from agcon.runtimes.tools.mcp import VERSIONS
+from agcon.runtimes.tools.mcp.folders import SocketFolder
 from agcon.runtimes.transport.jsonrpc import (
     INVALID_PARAMS,
     LINE_BYTES,
@@ -29,8 +28,6 @@ from agcon.runtimes.transport.jsonrpc import (
 
 NAME = "agcon"
 KEEP_ALIVE_SECONDS = 5.0
-_LONGEST_FOLDER = 70
-"""A socket's whole path has to fit in about 100 bytes."""
 _REQUEST = "agcon/request"
 _NOT_NOW = ToolResult(outcome="cancelled", output="The turn is over, so there is no result.")
 
@@ -51,21 +48,20 @@ class Endpoint:
         self.listed = asyncio.Event()
         self.lend: Lend | None = None
         """Set only during a turn."""
-        self._folder: Path | None = None
+        self._folder: SocketFolder | None = None
         self._server: asyncio.Server | None = None
         self._writers: set[asyncio.StreamWriter] = set()
 
     async def open(self) -> None:
-        roomy = len(tempfile.gettempdir().encode()) <= _LONGEST_FOLDER
-        self._folder = Path(tempfile.mkdtemp(prefix="agcon-", dir=None if roomy else "/tmp"))
+        self._folder = SocketFolder()
         self._server = await asyncio.start_unix_server(
-            self._serve, self._folder / "tools", limit=LINE_BYTES
+            self._serve, self._folder.socket, limit=LINE_BYTES
         )
 
     @property
     def command(self) -> list[str]:
         bridge = Path(__file__).with_name("bridge.py")
-        return [sys.executable, "-I", "-S", str(bridge), f"{self._folder}/tools"]
+        return [sys.executable, "-I", "-S", str(bridge), str(self._folder and self._folder.socket)]
 
     def close(self) -> None:
         if self._server:
@@ -73,7 +69,8 @@ class Endpoint:
         for writer in self._writers:
             writer.close()
         if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder.remove()
+            self._folder = None
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._writers.add(writer)
