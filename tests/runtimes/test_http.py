@@ -159,7 +159,7 @@ async def test_a_certificate_is_checked_against_ca_file(tmp_path):
 
 def far(url, **environment):
     """Its name is reserved for never resolving, and only a proxy on loopback is given it."""
-    settings = ServerSettings(url=url, api_key_env="KEY", plaintext=True)
+    settings = ServerSettings(url=url, api_key_env="KEY", allow_plaintext=True)
     return Server("ops", settings, {"KEY": KEY} | environment)
 
 

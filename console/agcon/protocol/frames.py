@@ -10,6 +10,7 @@ from agcon.model.events import Record
 from agcon.model.hosts import Heartbeat, Role
 from agcon.model.summary import Summary
 from agcon.model.usage import Money
+from agcon.protocol.tolerance import tolerantly
 from agcon.protocol.versions import OLDEST_PROTOCOL as OLDEST_PROTOCOL
 from agcon.protocol.versions import PROTOCOL as PROTOCOL
 
@@ -123,4 +124,4 @@ def parse_host_frame(text: str | bytes) -> Reply | Push | None:
     """None for a kind of frame that only a later host knows."""
     data = from_json(text)
     kind = _HOST_FRAMES.get(data["type"])
-    return kind.model_validate(data) if kind else None
+    return tolerantly(kind, data) if kind else None

@@ -23,7 +23,7 @@ class ServerSettings(RuntimeSettings):
     headers: dict[str, str] = Field(default_factory=dict)
     """`{NAME}` in a value stands for `[secrets.NAME]`."""
     ca_file: str | None = None
-    plaintext: bool = Field(default=False, strict=True)
+    allow_plaintext: bool = Field(default=False, strict=True)
     """Lets a key go to another machine over `http://`."""
 
     @property
@@ -70,8 +70,9 @@ class ServerSettings(RuntimeSettings):
         if self.ca_file and parts.scheme != "https":
             raise ValueError("ca_file has no effect, since url is not https://")
         exposed = parts.scheme == "http" and not is_this_machine(parts.hostname or "")
-        if exposed and (self.api_key_env or self.secret_names) and not self.plaintext:
+        if exposed and (self.api_key_env or self.secret_names) and not self.allow_plaintext:
             raise ValueError(
-                "http:// would send the key unencrypted. Use https://, or set plaintext = true"
+                "http:// would send the key unencrypted. Use https://, "
+                "or set allow_plaintext = true"
             )
         return self
