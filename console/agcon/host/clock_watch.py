@@ -25,17 +25,17 @@ class ClockWatch:
 
     async def look(self, running: Iterable[Live]) -> None:
         """To be called about once a second."""
-        before, head = self._lead, self._head
-        self._lead, self._head = _lead(), self._journal.head
+        before, self._lead = self._lead, _lead()
         if abs(jump := self._lead - before) >= JUMP_SECONDS:
             log.warning("%s", words := _in_words(jump))
             note = f"{words} That does not count as working time."
             for live in running:
                 clock = live.state.clock
                 # A stretch that began since the last look is likelier to lie after the jump.
-                if clock.runs and clock.latest and clock.latest.seq <= head:
+                if clock.runs and clock.latest and clock.latest.seq <= self._head:
                     live.commit(Noted(text=note, level="warning", clock_jump_s=jump))
             self._is_day_in_doubt = True
+        self._head = self._journal.head
         if self._is_day_in_doubt and self._journal.is_flushed:
             with contextlib.suppress(StoreError):
                 await self._read_the_day()

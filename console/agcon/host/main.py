@@ -13,7 +13,7 @@ from agcon.host import tenancy
 from agcon.host.tuning import tune
 from agcon.model.errors import AgconError
 from agcon.model.loading import loading
-from agcon.protocol.launch import BUSY, READY
+from agcon.protocol.launch import BUSY, READY, host_command
 
 LOG_BYTES = 5 * 2**20
 
@@ -21,8 +21,11 @@ LOG_BYTES = 5 * 2**20
 def main(arguments: list[str]) -> int:
     home = Home(Path(arguments[0]), Path(arguments[1]))
     detached = "--detach" in arguments
-    if detached and os.fork():
-        return 0  # The host is now nobody's child, so it leaves no zombie and gets no hang-up.
+    if detached and "--forked" not in arguments:
+        if os.fork():
+            return 0  # The host is now nobody's child, so it leaves no zombie and gets no hang-up.
+        if sys.platform == "darwin":  # Its system libraries abort in a fork with no exec.
+            os.execv(sys.executable, [*host_command(home), "--detach", "--forked"])
     try:
         home.prepare()
         if not tenancy.take_lock(home):

@@ -23,7 +23,6 @@ from agcon.host.journal import Journal, Live
 from agcon.host.keeping import Keeper
 from agcon.host.notifier import Notifier
 from agcon.host.operations import Operations
-from agcon.host.outage import Outage
 from agcon.host.queries import Queries
 from agcon.host.recovery import recover
 from agcon.host.roster import Roster
@@ -56,7 +55,6 @@ class Service:
         today = Today(lambda: self._roster.file.keys().host)
         self.feed = Feed(today, self._roster.file.edition)
         self.journal = Journal(home.database, self._stored, today)
-        self.journal.outage = Outage()
         workspaces = Workspaces(home, self._roster)
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
         operations = Operations(self._roster, executions, workspaces)

@@ -53,7 +53,9 @@ class Clock(Frozen):
         model = latest.model if latest and latest.agent == agent else None
         if isinstance(event, ev.ModelCallStarted):
             model = event.model
-        if latest and self.runs and latest.agent == agent:
+        if latest and isinstance(event, ev.Noted) and event.clock_jump_s:
+            latest = latest.ended(record.at - event.clock_jump_s)
+        elif latest and self.runs and latest.agent == agent:
             if latest.model == model:
                 return self
             if latest.model is None:
@@ -67,12 +69,14 @@ class Clock(Frozen):
             model=model,
             start=record.at,
         )
-        return Clock(earlier=self.seconds(record.at), latest=stretch)
+        worked = latest.seconds(record.at) if latest else 0
+        return Clock(earlier=self.earlier + worked, latest=stretch)
 
     def changes_since(self, before: "Clock") -> list[Stretch]:
         """The stretches that one record began, named or ended."""
         if self is before or self.latest is None:
             return []
         if before.latest and before.runs and before.latest.seq != self.latest.seq:
-            return [before.latest.ended(self.latest.start), self.latest]
+            worked = self.earlier - before.earlier  # Not until the next: the clock may have jumped.
+            return [before.latest.ended(before.latest.start + worked), self.latest]
         return [self.latest]

@@ -33,6 +33,7 @@ class Tracker:
         self._live, self._index, self._fetch = live, index, fetch
         self._baseline: asyncio.Event | None = None
         self._patience: float = TOOL_SECONDS
+        self._is_there = True
 
     async def open(self, began: float) -> None:
         if index := self._index:
@@ -65,6 +66,7 @@ class Tracker:
         if self._fetch and isinstance(event, ev.ToolEnded | ev.Checkpointed):
             self._fetch()
         elif self._index and isinstance(event, ev.ToolEnded):
+            self._warn_if_gone(self._index.root.path)
             ending = self._live.state.turn.calls.get(event.id)
             if ending and not ending.call.read_only:
                 self._index.keep_present()
@@ -74,6 +76,12 @@ class Tracker:
     async def close(self, closing: asyncio.Event) -> None:
         if self._index and self._index.is_small:
             await wait_for(closing, SMALL_SCAN_SECONDS)
+
+    def _warn_if_gone(self, workspace: Path) -> None:
+        was_there, self._is_there = self._is_there, os.access(workspace, os.F_OK)
+        if was_there and not self._is_there:
+            text = f"The workspace {workspace} is gone. Tools fail until it is created again."
+            self._live.commit(ev.Noted(text=text, level="warning"))
 
 
 def _paths_in(call: ToolCall, root: Path) -> list[str]:
