@@ -12,11 +12,13 @@ from agcon.model.elsewhere import Sighting
 from agcon.model.errors import (
     AgconError,
     ConflictError,
+    ConnectionLostError,
     ForbiddenError,
     HostRefusedError,
     HostUnreachableError,
     NotFoundError,
     SettingsError,
+    StoreError,
     UsageError,
 )
 from agcon.model.hosts import Remote
@@ -37,7 +39,7 @@ from agcon.model.values import (
 )
 from agcon.protocol import commands, results
 from agcon.protocol.client import Client
-from agcon.protocol.frames import Appended, Changed
+from agcon.protocol.frames import Appended, Changed, FilesChanged
 from agcon.runtimes.elsewhere import Archive, Happening, News, Trail
 from agcon.runtimes.interface import (
     Approval,
@@ -81,12 +83,14 @@ __all__ = [
     "Completed",
     "Condition",
     "ConflictError",
+    "ConnectionLostError",
     "ContextFill",
     "ConversationId",
     "Decision",
     "EntryId",
     "Failed",
     "FileDiff",
+    "FilesChanged",
     "ForbiddenError",
     "HandOff",
     "Happening",
@@ -116,6 +120,7 @@ __all__ = [
     "SettingsError",
     "Shelf",
     "Sighting",
+    "StoreError",
     "Summary",
     "Task",
     "TaskAction",

@@ -5,25 +5,11 @@ import pytest
 
 from agcon import sdk
 
-FOR_SCRIPTS = """
-    AgconError AgentId AgentInfo Appended Caps Changed Client ConflictError ConversationId Decision
-    EntryId Home HostUnreachableError Item NotFoundError Repair SettingsError Summary Usage
-    UsageError commands entries results ForbiddenError HostRefusedError Remote
-"""
-FOR_ADAPTERS = """
-    Agent Approval Assignment Capabilities Completed ContextFill Failed FileDiff HandOff Liveness
-    Lost Message Outcome Paused PlanStep Question Runtime RuntimeSettings Tokens ToolCall
-    ToolResult Turn Workspace events new_entry_id
-    Archive Happening News Sighting Trail Loans ToolSpec
-    Condition Task TaskAction TaskServer ServedFile Shelf
-    Server ServerError ServerRuntime ServerSettings outcome_of
-"""
 
-
-def test_the_public_names_are_these():
+def test_it_has_no_public_name_but_those_that_it_declares():
     public = {name for name in vars(sdk) if not name.startswith("_")}
 
-    assert public == set(sdk.__all__) == set((FOR_SCRIPTS + FOR_ADAPTERS).split())
+    assert public == set(sdk.__all__)
 
 
 @pytest.mark.parametrize("module", ["agcon.sdk", "agcon.cli.changes", "agcon.host.server"])

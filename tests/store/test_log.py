@@ -9,7 +9,7 @@ from agcon.model import events as ev
 from agcon.model.base import new_conversation_id
 from agcon.model.errors import StoreError
 from agcon.model.values import FileDiff, ToolResult
-from agcon.store import ledger, log, schema, snapshots, tails
+from agcon.store import ledger, log, schema, snapshots
 from agcon.store.database import Database
 from agcon.store.spill import spilled
 from tests.model.stories import Story, stories
@@ -56,17 +56,6 @@ def test_landmarks_are_turns_prompts_children_and_edits_whatever_an_output_says(
 
     assert log.landmarks(db, "c", 0, 10) == [*story.records[1:3], *story.records[-2:]]
     assert log.landmarks(db, "c", 2, 2) == [story.records[2], story.records[-2]]
-
-
-def test_a_log_without_the_index_of_landmarks_gains_it(db, path):
-    story = Story()
-    story.add(ev.ExecutionStarted())
-    story.say("Again.")
-    log.append(db, log.Batch(story.records))
-    db.execute("DROP INDEX landmarks")
-
-    with contextlib.closing(schema.connect(path)) as reopened:
-        assert tails.last_turns(reopened, "c", 1) == tails.Tail(seq=3, at=3, turns_before=1)
 
 
 def test_a_batch_is_written_whole_or_not_at_all(db):

@@ -55,7 +55,9 @@ class Changes:
 
     async def _once(self, command: c.Change, caller: Caller, request: str | None) -> Summary:
         secrecy.notice(self._roster, caller.environment)
-        digest = hashlib.sha256(command.model_dump_json().encode()).hexdigest()
+        # Without defaults, so that a retry is still known once a later version has more keys.
+        words = command.type + command.model_dump_json(exclude_defaults=True)
+        digest = hashlib.sha256(words.encode()).hexdigest()
         if request and (receipt := await self._journal.reader.run(log.receipt, request)):
             if receipt.digest != digest:
                 raise UsageError(f"The request id '{request}' was used for another command.")

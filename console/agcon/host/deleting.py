@@ -17,9 +17,9 @@ from agcon.model.errors import ConflictError, NotFoundError, StoreError
 from agcon.protocol.keeping import Delete, Doomed, Prune, Removal
 from agcon.store import graves, pages, snapshots
 from agcon.store.database import Database
-from agcon.store.schema import LOCK_WAIT_SECONDS
 
 BURIED_AT_ONCE = 200
+READER_WAIT_SECONDS = 30
 CUT_MILLISECONDS, CUT_PAUSE_SECONDS = 100, 0.4
 
 log = logging.getLogger(__name__)
@@ -142,7 +142,7 @@ class Deleter:
 
     async def _cut_wal(self) -> None:
         """In short tries, so that commits go on while a backup or the like reads the log."""
-        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        deadline = time.monotonic() + READER_WAIT_SECONDS
         while not await self._journal.writer.run(pages.cut_wal, CUT_MILLISECONDS):
             if time.monotonic() > deadline:
                 raise StoreError(f"Another program is reading {self._home.database}.")

@@ -9,11 +9,15 @@ from pydantic import ValidationError
 
 from agcon.model.errors import StoreError
 from agcon.model.events import Record
+from agcon.store.migrations import Step, migrate
 from agcon.store.pages import pragma
 
-FORMAT = 1
+STEPS: tuple[Step, ...] = ()
+"""The first takes a log from format 1 to 2, and so on. A released step never changes."""
+FORMAT = 1 + len(STEPS)
 APPLICATION_ID = int.from_bytes(b"agcn")
-LOCK_WAIT_SECONDS = 30
+LOCK_WAIT_SECONDS = 5
+SALVAGE = "`agcon host salvage` keeps the original and recovers what it can."
 
 LANDMARK = """CASE type
     WHEN 'tool_started' THEN instr(record, '"child":"')
@@ -24,9 +28,8 @@ END"""
 """The few records that outline a conversation: its turns, prompts, children and edits.
 
 Quotes in a JSON string are escaped, so no output can match. SQLite uses the index only for a
-query that has this very condition, so a change to it needs a new name for the index.
+query that has this very condition, so a change to it needs a migration.
 """
-_LANDMARKS = f"CREATE INDEX IF NOT EXISTS landmarks ON events (conversation, seq) WHERE {LANDMARK}"
 
 _TABLES = f"""
 BEGIN;
@@ -42,7 +45,7 @@ CREATE TABLE events (
 CREATE INDEX events_in_order ON events (conversation, seq);
 CREATE INDEX events_by_entry ON events (entry, conversation) WHERE entry IS NOT NULL;
 CREATE INDEX openings ON events (conversation, seq, entry) WHERE opens;
-{_LANDMARKS};
+CREATE INDEX landmarks ON events (conversation, seq) WHERE {LANDMARK};
 
 CREATE TABLE requests (id TEXT PRIMARY KEY, digest TEXT NOT NULL, conversation TEXT NOT NULL);
 
@@ -67,14 +70,17 @@ def connect(path: Path) -> sqlite3.Connection:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
     connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)
     try:
-        _require_our_format(connection, path)
+        if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            marks = pragma(connection, "application_id"), pragma(connection, "user_version")
+            require_our_format(path, *marks)
         connection.execute("PRAGMA journal_mode = WAL")
         # A tool's start has to survive a power cut too, or the tool could run twice.
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops at the drive's cache.
         connection.execute("PRAGMA secure_delete = ON")
         if not pragma(connection, "user_version"):
             connection.executescript(_TABLES)
-        connection.execute(_LANDMARKS)  # Not every log of this format was created with it.
+        migrate(connection, path, STEPS)
     except BaseException:
         connection.close()
         raise
@@ -87,15 +93,17 @@ def record_from(text: str) -> Record:
     except ValidationError as error:
         raise StoreError(
             f"The log holds a record that this agcon cannot read ({error.errors()[0]['msg']}). "
-            f"It is damaged, or from another version. It begins: {text[:60]}"
+            f"{SALVAGE} The record begins: {text[:60]}"
         ) from None
 
 
-def _require_our_format(connection: sqlite3.Connection, path: Path) -> None:
-    is_empty = not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
-    if not is_empty and pragma(connection, "application_id") != APPLICATION_ID:
-        raise StoreError(f"{path} is not an agcon log. Move it away, or set another AGCON_HOME.")
-    if (found := pragma(connection, "user_version")) > FORMAT:
+def require_our_format(path: Path, application_id: int, found: int) -> None:
+    if application_id != APPLICATION_ID or found < 1:
+        raise StoreError(
+            f"{path} is not an agcon log. Move it away, or set another AGCON_HOME. "
+            f"If it was one, {SALVAGE}"
+        )
+    if found > FORMAT:
         raise StoreError(
             f"{path} is in format {found}, and this agcon reads up to {FORMAT}. Upgrade agcon."
         )

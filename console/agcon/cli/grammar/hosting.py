@@ -13,6 +13,10 @@ def add_host(parent: Group) -> None:
     stop.add_argument("--drain", action="store_true", help="let running work finish first")
     stop.add_argument("--force", action="store_true", help="leave running work pending")
     _add_serve(commands)
+    salvage = commands.add(
+        "salvage", "salvage:salvage", "Recover a damaged log, and keep the original"
+    )
+    salvage.add_argument("--dry-run", action="store_true", help="say what is lost, change nothing")
     _add_tokens(Group(commands.add("token", None, "Say who may connect over TCP"), required=True))
     pipe = commands.add("pipe", "pipe:pipe", "Join stdin and stdout to it, which is what ssh runs")
     pipe.add_argument("--no-start", action="store_true", help="fail if it is not running")

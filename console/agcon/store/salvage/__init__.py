@@ -1,0 +1,1 @@
+"""Making a sound log out of a damaged one."""
