@@ -22,6 +22,8 @@ COMPLETE = "__complete"
 
 
 def main() -> NoReturn:
+    if sys.platform == "win32":
+        sys.exit("agcon: It needs Linux or macOS, and cannot run on Windows itself. Use WSL 2.")
     if not (sys.stdout and sys.stderr):  # One was closed, as by `2>&-`.
         nowhere = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
         sys.stdout, sys.stderr = sys.stdout or nowhere, sys.stderr or nowhere

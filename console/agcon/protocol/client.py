@@ -24,6 +24,7 @@ from agcon.protocol.dialing import Socket, dial
 from agcon.protocol.greeting import hello_to, shake_hands, the_host
 from agcon.protocol.hosts import find_host
 from agcon.protocol.launch import reach
+from agcon.protocol.tolerance import tolerantly
 
 R = TypeVar("R", bound=Frozen)
 M = TypeVar("M", bound=BaseModel)
@@ -91,7 +92,7 @@ class Client:
         if fault := reply.result().error:
             raise error_from_code(fault.code, fault.message)
         try:
-            return self._named(command.result_type().model_validate(reply.result().result))
+            return self._named(tolerantly(command.result_type(), reply.result().result))
         except ValidationError:
             raise self._unintelligible() from None
 

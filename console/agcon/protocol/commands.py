@@ -177,6 +177,8 @@ class PlanHandoff(About, Returns[results.HandoffPlan]):
 class Warm(Frozen, Returns[results.Done]):
     type: Literal["warm"] = "warm"
     agent: AgentId
+    workspace: str | None = None
+    """Set once a first message is being typed, so that the agent's own program may start there."""
 
 
 # The connection and the host

@@ -146,6 +146,8 @@ class HostStatus(Frozen):
     socket: str
     data_dir: str
     log_format: int
+    store_problem: str | None = None
+    """Why the log cannot be written just now."""
     otlp_problem: str | None = None
     """Why the configured collector did not get the latest spans."""
     notify_problem: str | None = None

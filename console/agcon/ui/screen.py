@@ -28,7 +28,7 @@ class MainScreen(Framed):
     BINDINGS = [
         bind("i", "write", "write", name="write", shown=True),
         bind("r", "act('resume')", "resume", name="resume", shown=True),
-        bind("h", "act('hand_off')", "hand off", name="hand_off", shown=True),
+        bind("h", "act('handoff')", "hand off", name="handoff", shown=True),
         bind("b", "act('budget')", "budget", name="budget", shown=True),
         bind("x", "act('stop')", "stop", name="stop", shown=True),
         bind("f", "act('fork')", "fork", name="fork", shown=True),

@@ -1,5 +1,6 @@
 """The key and the words for each action of an inbox item."""
 
+from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from agcon.model.inbox import Action, Item, ItemKind
@@ -17,7 +18,7 @@ class Offer(NamedTuple):
     """Of the binding that takes it."""
 
 
-KIND_NAMES: dict[ItemKind, str] = {
+_KIND_NAMES: dict[ItemKind, str] = {
     "approval": "Approve",
     "question": "Question",
     "unknown_outcome": "Outcome unknown",
@@ -31,7 +32,9 @@ KIND_NAMES: dict[ItemKind, str] = {
     "refused_history": "History refused",
     "context_full": "Context full",
 }
-SHARED_NAMES = {"r": "resume", "h": "hand_off", "b": "budget", "x": "stop"}
+KIND_NAMES = defaultdict(lambda: "Other", _KIND_NAMES)
+"""A later host may have more kinds."""
+SHARED_NAMES = {"r": "resume", "h": "handoff", "b": "budget", "x": "stop"}
 """These keys answer the item on the card if it takes them, and else act on the conversation."""
 ANSWER_NAMES = {
     "y": "answer.yes",

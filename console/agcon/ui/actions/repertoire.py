@@ -57,7 +57,7 @@ ACTS = {
     "resume": Act(turns.resume, steers=True),
     "stop": Act(turns.stop, steers=True),
     "fork": Act(lambda s: turns.fork(s, s.entry.id if s.entry else None), steers=True),
-    "hand_off": Act(handoffs.hand_off, steers=True),
+    "handoff": Act(handoffs.hand_off, steers=True),
     "budget": Act(_set_caps, steers=True),
     "undo": Act(repairs.undo, steers=True),
     "history": Act(repairs.browse_history),

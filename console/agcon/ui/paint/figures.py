@@ -1,6 +1,7 @@
 """Times, counts and states in the few cells that a pane has for them."""
 
 import time
+from collections import defaultdict
 from decimal import Decimal
 
 from rich.cells import cell_len, set_cell_size
@@ -10,7 +11,7 @@ from agcon.model.text import duration, one_line
 from agcon.model.usage import WARNING_SHARE
 from agcon.ui.paint.pieces import Span
 
-STATE_MARKS: dict[State, Span] = {
+_STATE_MARKS: dict[State, Span] = {
     "running": ("●", "accent"),
     "waiting": ("?", "urgent"),
     "pending": ("◌", "urgent"),
@@ -19,6 +20,8 @@ STATE_MARKS: dict[State, Span] = {
     "failed": ("✗", "error"),
     "cancelled": ("■", "muted"),
 }
+STATE_MARKS = defaultdict(lambda: _STATE_MARKS["unknown"], _STATE_MARKS)
+"""A later host may have more states."""
 
 
 def column(text: str, cells: int) -> str:

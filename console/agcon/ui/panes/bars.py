@@ -10,6 +10,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from agcon.model.text import dollars
+from agcon.protocol.greeting import version_skew
 from agcon.ui.paint import figures
 from agcon.ui.paint.hosts import host_mark, missed_in_words
 from agcon.ui.paint.pieces import Hint, Line, Piece, Span, hint_rows, hints, line, words
@@ -37,7 +38,8 @@ class TopBar(Label):
             pieces.append(words(stale, (f"{link.problem} {then}", ""), margin=_INDENT))
         of_host = desk.settings_problem or ""
         own = (one for one in fleet.preferences.problems if not of_host.startswith(one))
-        problems = filter(None, [of_host, *own])
+        skew = link.welcome and not link.remote and version_skew(link.welcome)
+        problems = filter(None, [of_host, skew, *own])
         pieces += (words((text, "error"), margin=_INDENT) for text in [*problems][:MOST_PROBLEMS])
         self.show(*pieces, *_news(fleet))
 

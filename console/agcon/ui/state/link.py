@@ -160,11 +160,12 @@ class Link:
             asked_at, timer = time.time(), asyncio.get_running_loop().call_later
             alarm = timer(SILENCE_SECONDS, self._fell_silent, asked_at)
             try:
-                await client.call(Status())
+                held_up = (await client.call(Status())).store_problem
             finally:
                 alarm.cancel()
-            if self.problem:
-                self.problem = None
+            if self.problem != held_up:  # Nothing is pushed until it is on disk.
+                self.stale_since = self.stale_since if self.problem else asked_at
+                self.problem = held_up
                 self._seat.on_change()
 
     def _fell_silent(self, since: float) -> None:

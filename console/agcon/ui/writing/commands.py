@@ -26,7 +26,7 @@ class Command(NamedTuple):
 COMMANDS = (
     Command("resume", "Go on with a turn that was cut short", "act('resume')"),
     Command("stop", "Stop the turn", "act('stop')"),
-    Command("handoff", "Pass the conversation to another agent", "act('hand_off')", "[AGENT]"),
+    Command("handoff", "Pass the conversation to another agent", "act('handoff')", "[AGENT]"),
     Command("budget", "Set the caps, or only the one in dollars", "act('budget')", "[DOLLARS]"),
     Command("fork", "Go on in a copy of the conversation", "act('fork')"),
     Command("compact", "Replace what the model sees with a summary", None),
