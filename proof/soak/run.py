@@ -73,7 +73,7 @@ def soak(folder: Path, plan: Plan, on_sample: Callable[[gauges.Sample], None]) -
         home.settings.write_text(_SETTINGS.format(url=server.url, command=command))
         console = Terminal([*AGCON, "--agent", "builtin"], os.environ, folder)
         _show(console, "", "Message builtin")
-        _show(console, "\x1b", "? help")
+        _show(console, "\x1b", "i write")
         seats = [_seat(home, folder / "work", number) for number in range(plan.conversations)]
         asyncio.run(_work(home, seats, console, plan, record, on_sample))
         record.faults += _leftovers(home)
@@ -98,11 +98,7 @@ async def _work(
     passing = itertools.cycle(seat for seat in seats if seat.number % LASTING != LASTING - 1)
     async with await Client.connect(home, start=False) as client:
         for number in itertools.count():
-            try:
-                async with asyncio.timeout(PATIENCE_SECONDS):
-                    await _round(number, seats, next(passing), console)
-            except TimeoutError:
-                raise UnfinishedError(f"Round {number} did not end.") from None
+            await _round(number, seats, next(passing), console)
             record.cpu_seconds = gauges.cpu_seconds() - cpu_before
             await asyncio.sleep(began + record.cpu_seconds / plan.cores - monotonic())
             record.samples.append(gauges.sample(client.welcome.pid, console.process.pid))
@@ -120,9 +116,10 @@ async def _round(number: int, seats: list[Seat], newcomer: Seat, console: Termin
     await newcomer.leave(delete=number % 2 == 1)
     view = VIEWS[number % len(VIEWS)]
     console.send("0g" + "j" * (number % 4) + view)
-    await asyncio.gather(*(seat.play(number) for seat in seats), _visit(seats[number % len(seats)]))
+    doings = [*(seat.play(number) for seat in seats), _visit(seats[number % len(seats)])]
+    await asyncio.wait_for(asyncio.gather(*doings), PATIENCE_SECONDS)
     keys = ("" if view.isprintable() else view) + "0g"
-    await asyncio.to_thread(_show, console, keys, f"round {number} seat")
+    await asyncio.to_thread(_show, console, keys, f"round {number} s")  # A title may be cut.
 
 
 async def _visit(seat: Seat) -> None:
