@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from agcon.model import events as ev
 from agcon.model.base import EntryId, JsonObject, new_entry_id
+from agcon.model.outside_json import keepable
 from agcon.model.text import one_line, well_formed
 from agcon.model.usage import Tokens
 from agcon.model.values import Channel, ToolCall, ToolResult
@@ -153,14 +154,14 @@ def _make_storable(response: m.ModelResponse) -> None:
 
 
 def _arguments(part: m.ToolCallPart) -> JsonObject | None:
-    """None unless they are one whole JSON object."""
-    if not isinstance(part.args, str):
-        return part.args or {}
+    """None unless they are one whole JSON object that the log can keep."""
+    given = part.args or {}
     try:
-        arguments = from_json(part.args.strip() or "{}", allow_inf_nan=False)
+        if isinstance(given, str):
+            given = from_json(given.strip() or "{}", allow_inf_nan=False)
+        return keepable(given) if isinstance(given, dict) else None
     except ValueError:
         return None
-    return arguments if isinstance(arguments, dict) else None
 
 
 def _unreadable(part: m.ToolCallPart) -> ToolResult:

@@ -50,6 +50,8 @@ def plan(tool: WriteFile | EditFile, paths: Paths) -> Plan:
 
 
 def write(tool: WriteFile | EditFile, paths: Paths) -> ToolResult:
+    if not paths.root.is_dir():  # Making the file's folders would bring it back, empty.
+        raise ToolError(f"The workspace {paths.root} is gone.")
     planned = plan(tool, paths)
     path, diff = planned.path, planned.diff
     if paths.layout:
