@@ -28,16 +28,13 @@ class Progress:
     def report(self, event: RuntimeEvent) -> None:
         """In place of `Turn.report`. Output that is held back never follows its call's result."""
         if isinstance(event, ToolProgressed):
-            self.show(event)
+            self._tails[event.id] = event
+            later = asyncio.get_running_loop().call_later
+            self._timer = self._timer or later(PROGRESS_SECONDS, self.flush)
             return
         if isinstance(event, ToolEnded):
             self.forget(event.id)
         self._turn.report(event)
-
-    def show(self, latest: ToolProgressed) -> None:
-        self._tails[latest.id] = latest
-        later = asyncio.get_running_loop().call_later
-        self._timer = self._timer or later(PROGRESS_SECONDS, self.flush)
 
     def forget(self, call: EntryId) -> None:
         self._tails.pop(call, None)

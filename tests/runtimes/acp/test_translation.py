@@ -10,8 +10,9 @@ from agcon.model import events as ev
 from agcon.model.grants import Grant
 from agcon.model.usage import Tokens
 from agcon.runtimes.acp import failures, spend, wire
-from agcon.runtimes.acp.translation import Text, Translation
+from agcon.runtimes.acp.translation import Translation
 from agcon.runtimes.attachments import saver
+from agcon.runtimes.progress import Text
 from agcon.runtimes.transport.jsonrpc import RpcError
 from tests.runtimes.acp.scripting import OPTIONS, ask, end, say, start, update
 

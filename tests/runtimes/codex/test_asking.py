@@ -189,6 +189,8 @@ def test_a_command_that_is_stopped_before_codex_announces_it_is_shown(
     _, command = agcon.events(waiting, "tool_proposed")
     assert command["call"]["arguments"] == {"command": "touch made"}
     assert [result["outcome"] for result in results(agcon, waiting)] == ["cancelled"] * 2
+    assert "may have run in part" in results(agcon, waiting)[-1]["output"]
+    assert command["id"] not in [started["id"] for started in agcon.events(waiting, "tool_started")]
 
 
 def test_rules_answer_what_codex_asks(agcon, codex, model):

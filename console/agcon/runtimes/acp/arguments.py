@@ -1,7 +1,7 @@
 """A call's raw input as the arguments that an operator reads, and that `always` compares."""
 
 from agcon.model.base import JsonObject
-from agcon.runtimes.arguments import command_line, plain_json, relative
+from agcon.runtimes.arguments import as_arguments, command_line, relative
 
 # Codex sends its whole event as the input. With its ids and times, no two calls would be equal.
 _CODEX_BOOKKEEPING = {
@@ -27,9 +27,7 @@ _USUAL_NAMES = {
 
 
 def arguments_of(raw: object, call_id: str, kind: str, workspace: str) -> JsonObject:
-    given = plain_json(raw)
-    if not isinstance(given, dict):
-        return {} if given is None else {"input": given}
+    given = as_arguments(raw)
     if given.get("call_id") == call_id:
         given = {name: value for name, value in given.items() if name not in _CODEX_BOOKKEEPING}
     if kind in ("read", "edit", "delete"):

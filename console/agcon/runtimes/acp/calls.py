@@ -12,8 +12,8 @@ from agcon.runtimes.acp.content import as_text
 from agcon.runtimes.acp.wire import ToolContent, ToolUpdate
 from agcon.runtimes.arguments import relative
 from agcon.runtimes.attachments import Save
+from agcon.runtimes.results import TAIL_CHARACTERS, with_status
 
-TAIL_CHARACTERS = 2_000
 TERMINAL_CHARACTERS = 32 * 2**20
 _READ_ONLY = ("read", "search", "think")
 
@@ -95,7 +95,7 @@ class Call:
         match self._raw_output:
             case {"exit_code": int(status)} | {"metadata": {"exit": int(status)}} if status:
                 failed = True
-                output = f"{output.rstrip()}\n[exit status {status}]".lstrip()
+                output = with_status(output, status)
         if failed:
             return ToolResult(outcome="error", output=output)
         return ToolResult(outcome="ok", output=output, diffs=self.diffs())

@@ -4,6 +4,7 @@ import hashlib
 from decimal import Decimal
 
 from agcon.model.base import Frozen
+from agcon.runtimes import lost_session
 
 GO_ON = (
     "Your last turn was interrupted. Go on from where it stopped, and do not repeat what is "
@@ -37,7 +38,7 @@ class Checkpoint(Frozen):
         if digest(instructions) != told:
             parts.append(_instruction(instructions, replacing=told is not None))
         if brief:
-            parts.append(f"This conversation began in a session that is lost. So far:\n\n{brief}")
+            parts.append(lost_session.introduced(brief))
         if not self.messages or (resuming and self.unfinished):
             parts.append(GO_ON)
         return "\n\n".join([*parts, *self.messages])

@@ -1,10 +1,8 @@
 """Content blocks as text. What is not text is saved, and the text names the file."""
 
-import base64
-
 from agcon.model.text import one_line
 from agcon.runtimes.acp.wire import Content, Resource
-from agcon.runtimes.attachments import Save
+from agcon.runtimes.attachments import Save, decoded
 
 
 def as_text(content: Content, save: Save) -> str:
@@ -13,9 +11,9 @@ def as_text(content: Content, save: Save) -> str:
             case Content(type="text"):
                 return content.text
             case Content(data=str(data)) if data:
-                return _saved(base64.b64decode(data), content.mime_type, None, save)
+                return _saved(decoded(data), content.mime_type, None, save)
             case Content(resource=Resource(blob=str(blob)) as resource):
-                return _saved(base64.b64decode(blob), resource.mime_type, resource.uri, save)
+                return _saved(decoded(blob), resource.mime_type, resource.uri, save)
             case Content(resource=Resource(text=str(text)) as resource):
                 return _saved(text.encode(), resource.mime_type or "text/plain", resource.uri, save)
             case Content(uri=str(uri)):

@@ -13,10 +13,11 @@ from agcon.model.values import ToolResult
 from agcon.runtimes.acp import wire
 from agcon.runtimes.acp.calls import Call
 from agcon.runtimes.acp.connection import Connection
-from agcon.runtimes.acp.translation import Output, Text, Translation
+from agcon.runtimes.acp.translation import Output, Translation
+from agcon.runtimes.asking import Asking
 from agcon.runtimes.attachments import saver
 from agcon.runtimes.interface import Approval, Turn
-from agcon.runtimes.progress import Progress
+from agcon.runtimes.progress import Progress, Text
 from agcon.runtimes.tools.lending import Loans
 
 CANCEL_SECONDS = 5.0
@@ -39,9 +40,8 @@ class Prompt:
         """The operator's reasons for denials. ACP has no place for them in the answer."""
         self._turn, self._connection, self._model_call = turn, connection, model_call
         self._on_heard: Callable[[], None] | None = on_heard
-        self._asks: dict[EntryId, tuple[Call, asyncio.Task[Decision]]] = {}
+        self._asking = Asking[Call](turn)
         self._one_at_a_time: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._open = True
         self._progress = Progress(turn)
         self._loans = Loans(turn)
 
@@ -68,7 +68,7 @@ class Prompt:
 
     async def permission(self, request: wire.PermissionRequest) -> wire.Option | None:
         async with self._one_at_a_time[request.tool_call.tool_call_id]:
-            if not self._open:
+            if self._asking.closed:
                 return None
             once = request.option("allow_once")
             if once and self.translation.is_lent(request.tool_call):
@@ -99,12 +99,7 @@ class Prompt:
     async def _ask(self, call: Call) -> Decision | None:
         """None if the question is withdrawn first."""
         diff = "".join(diff.patch for diff in call.diffs()) or None
-        asking = asyncio.create_task(self._turn.ask(Approval(call=call.id, diff=diff)))
-        self._asks[call.id] = call, asking
-        # If the agent dies this task is cancelled, and `send` withdraws what stays listed.
-        await asyncio.wait([asking])
-        still_open = self._asks.pop(call.id, None)
-        return asking.result() if still_open and not asking.cancelled() else None
+        return await self._asking.ask(call.id, call, Approval(call=call.id, diff=diff))
 
     def _only_for_good(self, request: wire.PermissionRequest) -> wire.Option | None:
         if option := request.option("allow_always"):
@@ -125,12 +120,9 @@ class Prompt:
         self._turn.report(ev.ToolEnded(id=call.id, result=result))
 
     def _withdraw_questions(self) -> None:
-        self._open = False
         self._loans.close()
-        for call, asking in self._asks.values():
-            asking.cancel()
+        for call in self._asking.close():
             self._not_run(call, "The turn ended while it waited for approval.")
-        self._asks.clear()
 
     async def _stop(self, replying: asyncio.Task[wire.PromptReply]) -> None:
         self.translation.stopping = True
@@ -148,12 +140,8 @@ class Prompt:
             match output:
                 case Text(block, channel, text):
                     self._turn.write(block, channel, text, self._model_call)
-                case ev.ToolProgressed():
-                    self._progress.show(output)
                 case ev.ToolEnded():
-                    self._progress.forget(output.id)
-                    if output.id in self._asks:  # The agent has not waited for the answer.
-                        self._asks.pop(output.id)[1].cancel()
-                    self._turn.report(output)
+                    self._asking.withdraw(output.id)  # The agent may not have waited for it.
+                    self._progress.report(output)
                 case _:
-                    self._turn.report(output)
+                    self._progress.report(output)

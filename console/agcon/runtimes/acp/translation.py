@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -16,14 +15,9 @@ from agcon.runtimes.acp.calls import Call
 from agcon.runtimes.acp.content import as_text
 from agcon.runtimes.acp.echoes import Echoes
 from agcon.runtimes.attachments import Save
+from agcon.runtimes.progress import Text
 
 _ENDINGS = ("completed", "failed")
-
-
-class Text(NamedTuple):
-    block: EntryId
-    channel: Channel
-    text: str
 
 
 Output = Text | ev.RuntimeEvent
@@ -57,7 +51,9 @@ class Translation:
     @property
     def answer(self) -> str | None:
         """The last message, unless a call followed it: then it was only a preamble."""
-        return self._answer.decode().strip() or None
+        words = _WORDS.search(self._answer)  # Stripping megabytes would make a third copy.
+        text = str(memoryview(self._answer)[slice(*words.span())], "utf-8") if words else ""
+        return text.strip() or None
 
     def tokens(self, reply: wire.PromptReply) -> Tokens | None:
         used_tools = bool(self._calls or self._ended or self._has_lent)

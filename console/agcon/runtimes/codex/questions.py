@@ -1,6 +1,5 @@
 """The server's requests for an approval or an answer, put to the operator."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
@@ -12,6 +11,7 @@ from agcon.model.inbox import Decision
 from agcon.model.text import one_line
 from agcon.model.values import ToolCall, ToolResult
 from agcon.runtimes.arguments import as_arguments
+from agcon.runtimes.asking import Asking
 from agcon.runtimes.codex import calls, wire
 from agcon.runtimes.codex.calls import Call
 from agcon.runtimes.codex.open_calls import OpenCalls
@@ -34,8 +34,7 @@ class Questions:
         tell: Callable[[str, str], Awaitable[None]],
     ) -> None:
         self._turn, self._calls, self._pass_on, self._tell = turn, open_calls, pass_on, tell
-        self._asks: dict[EntryId, tuple[str, Call, asyncio.Task[Decision]]] = {}
-        self._closed = False
+        self._asking = Asking[tuple[str, Call]](turn)
 
     async def answer(self, method: str, request: wire.Request) -> JsonObject:
         match method:
@@ -57,19 +56,14 @@ class Questions:
         # Never `acceptForSession`, which is wider than agcon's `always`.
         return {"decision": "accept" if allowed else "decline"}
 
-    def withdraw(self, thread: str | None = None, call: EntryId | None = None) -> list[Call]:
-        """One call's question, or else those of one thread."""
-        gone = [
-            entry for entry, (whose, *_) in self._asks.items() if entry == call or whose == thread
-        ]
-        withdrawn = [self._asks.pop(entry) for entry in gone]
-        for *_, asking in withdrawn:
-            asking.cancel()
-        return [one for _, one, _ in withdrawn]
+    def withdraw(self, call: EntryId) -> None:
+        self._asking.withdraw(call)
+
+    def withdraw_those_of(self, thread: str) -> list[Call]:
+        return [call for _, call in self._asking.withdraw_those(lambda one: one[0] == thread)]
 
     def close(self) -> list[Call]:
-        self._closed = True
-        return [call for entry in list(self._asks) for call in self.withdraw(call=entry)]
+        return [call for _, call in self._asking.close()]
 
     async def _command(self, request: wire.Request) -> bool:
         thread = request.thread_id
@@ -125,7 +119,7 @@ class Questions:
                     for call in self._calls.named(request.thread_id, f"{request.server_name}.")
                     if not (call.started or call.settled) and call.described.arguments == given
                 ]
-                return same[0] if len(same) == 1 and same[0].id not in self._asks else None
+                return same[0] if len(same) == 1 and same[0].id not in self._asking else None
         return None
 
     async def _field(self, request: wire.Request, name: str, schema: dict[str, Any]) -> JsonValue:
@@ -175,15 +169,9 @@ class Questions:
         return False
 
     async def _ask(self, thread: str, call: Call, question: Ask) -> Decision:
-        if self._closed:
+        if (decision := await self._asking.ask(call.id, (thread, call), question)) is None:
             raise WithdrawnError
-        asking = asyncio.create_task(self._turn.ask(question))
-        self._asks[call.id] = thread, call, asking
-        # If Codex dies this task is cancelled, and `close` withdraws what stays listed.
-        await asyncio.wait([asking])
-        if self._asks.pop(call.id, None) is None or asking.cancelled():
-            raise WithdrawnError
-        return asking.result()
+        return decision
 
 
 def _with(described: ToolCall, reason: str | None, beyond: dict[str, object]) -> ToolCall:

@@ -85,12 +85,12 @@ class Watch:
         self._turn.pulse()
         match method, params:
             case "turn/completed", _ if thread not in seen.working:
-                self._not_run(self._questions.withdraw(thread))
+                self._not_run(self._questions.withdraw_those_of(thread))
                 if thread == seen.thread:
                     self.sent.clear()
             case "thread/status/changed", {"status": {"type": "active", "activeFlags": []}}:
                 if self._connection.shared:  # Another client has answered.
-                    self._questions.withdraw(thread)
+                    self._questions.withdraw_those_of(thread)
         if method.startswith(("turn/", "thread/")):
             self.changed.set()
 
@@ -119,7 +119,7 @@ class Watch:
                 case Heard(message):
                     self._memory.heard(message)
                 case ev.ToolEnded():
-                    self._questions.withdraw(call=output.id)
+                    self._questions.withdraw(output.id)
                     self._progress.report(output)
                 case _:
                     self._progress.report(output)

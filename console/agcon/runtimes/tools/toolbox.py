@@ -12,6 +12,7 @@ from agcon.model.values import ToolResult
 from agcon.runtimes.attachments import saver
 from agcon.runtimes.interface import Turn
 from agcon.runtimes.progress import Progress
+from agcon.runtimes.results import TAIL_CHARACTERS
 from agcon.runtimes.secrets import known
 from agcon.runtimes.tools import commands, results, schemas
 from agcon.runtimes.tools.declared import Declarations
@@ -88,7 +89,9 @@ class Toolbox:
         }
 
         def show(text: str) -> None:
-            progress.show(ev.ToolProgressed(id=call, tail=known.mask().text(text)[-2_000:]))
+            progress.report(
+                ev.ToolProgressed(id=call, tail=known.mask().text(text)[-TAIL_CHARACTERS:])
+            )
 
         await turn.record(ev.ToolStarted(id=call))
         try:
