@@ -1,5 +1,6 @@
 """One prompt's frames, turned into agcon's events. It does no I/O of its own."""
 
+import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 
@@ -18,6 +19,7 @@ from agcon.runtimes.attachments import Save
 from agcon.runtimes.progress import Text
 
 _ENDINGS = ("completed", "failed")
+_WORDS = re.compile(rb"\S(?:.*\S)?", re.DOTALL)
 
 
 Output = Text | ev.RuntimeEvent
