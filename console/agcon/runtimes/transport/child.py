@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from typing import Self
 
 from agcon.model.base import Environment
-from agcon.model.text import inert, one_line
+from agcon.model.text import inert
 from agcon.runtimes.transport.jsonrpc import OnNotification, OnRequest, Peer
+from agcon.runtimes.transport.obituary import LastWords, how_it_ended
 from agcon.runtimes.transport.tether import Tether
 
-STDERR_BYTES = 4_000
 EXIT_SECONDS = 2.0
 _EXIT_POLL_SECONDS = 0.5
 _COMPLAINT = re.compile(r"(?i)(error|exception|fatal|panic\w*)\b")
@@ -35,7 +35,7 @@ class Child:
         self.pid = process.pid
         self.peer = dialect(process.stdout, process.stdin, on_request, on_note)
         self._process, self._tether = process, tether
-        self._stderr = b""
+        self._stderr = LastWords(_is_complaint)
         self._serving = asyncio.create_task(self.peer.serve())
         self._draining = asyncio.create_task(self._drain_stderr())
         self._watching = asyncio.create_task(self._watch())
@@ -78,18 +78,11 @@ class Child:
 
     def last_words(self) -> str:
         """The line of its standard error that says most, or "" if it has written none."""
-        lines = self._stderr.decode(errors="replace").strip().splitlines()[-20:]
-        # Node and Rust end a crash with a stack, a version or a hint, after the cause.
-        complaints = [
-            line
-            for line in lines
-            if _COMPLAINT.search(inert(line)) and not _STACK_FRAME.match(line)
-        ]
-        return one_line((complaints or lines or [""])[-1], 300)
+        return self._stderr.line(among=20)
 
     def forget_words(self) -> None:
         """What it has written so far explains nothing that happens from here on."""
-        self._stderr = b""
+        self._stderr.forget()
 
     async def close(self, patience: float = EXIT_SECONDS) -> None:
         """Close its input, and insist if it does not take the hint within `patience` seconds."""
@@ -114,11 +107,7 @@ class Child:
         await self.close()
         if self.peer.excess:
             return f"was ended because it {self.peer.excess}"
-        status = self._process.returncode or 0
-        if status < 0 and -status in list(signal.Signals):
-            ending = f"was killed by {signal.Signals(-status).name}"
-        else:
-            ending = f"exited with status {status}"
+        ending = how_it_ended(self._process.returncode or 0)
         return f"{ending}: {words}" if (words := self.last_words()) else ending
 
     async def _exits_within(self, seconds: float) -> bool:
@@ -142,4 +131,9 @@ class Child:
     async def _drain_stderr(self) -> None:
         assert self._process.stderr
         while chunk := await self._process.stderr.read(65536):
-            self._stderr = (self._stderr + chunk)[-STDERR_BYTES:]
+            self._stderr.add(chunk)
+
+
+def _is_complaint(line: str) -> bool:
+    """Node and Rust end a crash with a stack, a version or a hint, after the cause."""
+    return bool(_COMPLAINT.search(inert(line))) and not _STACK_FRAME.match(line)

@@ -10,6 +10,7 @@ from agcon.model.base import AgentId, Environment
 from agcon.model.errors import SettingsError
 from agcon.runtimes.endpoints import Variables
 from agcon.runtimes.interface import RuntimeSettings
+from agcon.runtimes.paths import path_of
 from agcon.runtimes.transport.child import Child
 from agcon.runtimes.transport.jsonrpc import OnNotification, OnRequest, Peer
 
@@ -32,7 +33,7 @@ class ProgramSettings(RuntimeSettings):
         """The full path of the program. Raises `SettingsError` if there is none."""
         environment, name = caller | self.env, self.command[0]
         if name.startswith("~/"):
-            name = caller.get("HOME", "~") + name[1:]
+            name = str(path_of(name, caller))
         if found := shutil.which(name, path=environment.get("PATH", "")):
             return str(Path(found).absolute())
         problem = "is not an executable file" if "/" in name else "is not on PATH"

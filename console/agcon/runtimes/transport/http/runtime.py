@@ -46,4 +46,4 @@ class ServerRuntime(Runtime):
         return self._keys(agent).secret_names
 
     def _keys(self, agent: Agent) -> ServerSettings:
-        return self.settings.model_validate(agent.settings)
+        return self.settings.of(agent)

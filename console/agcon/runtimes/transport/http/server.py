@@ -13,9 +13,9 @@ from agcon.model.masking import Mask
 from agcon.model.outside_json import json_or_none, read_json
 from agcon.model.text import one_line, well_formed
 from agcon.runtimes.endpoints import SHORTEST_KEY, find_key, shown
+from agcon.runtimes.paths import path_of
 from agcon.runtimes.refusals import WORDS_CHARACTERS, words_in
 from agcon.runtimes.resets import seconds_to_wait
-from agcon.runtimes.secrets.sources import path_of
 from agcon.runtimes.tools import templates
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
 from agcon.runtimes.transport.http.faults import CutError, MalformedError, RefusalError

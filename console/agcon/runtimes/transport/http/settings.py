@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from agcon.model.secrets import SecretName
 from agcon.runtimes.endpoints import Address, KeyVariable, is_this_machine
 from agcon.runtimes.interface import RuntimeSettings
+from agcon.runtimes.paths import FullPath
 from agcon.runtimes.tools import templates
 
 _OURS = ("host", "content-length", "content-type", "transfer-encoding", "connection", "accept")
@@ -22,7 +23,7 @@ class ServerSettings(RuntimeSettings):
     """A `[secrets.NAME]` that holds the key."""
     headers: dict[str, str] = Field(default_factory=dict)
     """`{NAME}` in a value stands for `[secrets.NAME]`."""
-    ca_file: str | None = None
+    ca_file: FullPath | None = None
     allow_plaintext: bool = Field(default=False, strict=True)
     """Lets a key go to another machine over `http://`."""
 
@@ -53,13 +54,6 @@ class ServerSettings(RuntimeSettings):
             if _SENSITIVE.search(name) and not templates.names_in(value):
                 raise ValueError(f'give {name} as "{{NAME}}", with its value in [secrets.NAME]')
         return headers
-
-    @field_validator("ca_file")
-    @classmethod
-    def _a_full_path(cls, path: str) -> str:
-        if not path.startswith(("/", "~/")) or "\0" in path:
-            raise ValueError("give the file as a full path, or starting with ~/")
-        return path
 
     @model_validator(mode="after")
     def _one_safe_key(self) -> Self:

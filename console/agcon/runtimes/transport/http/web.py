@@ -10,7 +10,7 @@ import aiohttp
 from agcon import __version__
 from agcon.model.base import Environment
 from agcon.runtimes.endpoints import shown
-from agcon.runtimes.relay.upstream import Upstream
+from agcon.runtimes.proxies import proxy_for
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
 from agcon.runtimes.transport.http.frames import Frames, OversizeError
 
@@ -38,7 +38,7 @@ class Site:
         query: Mapping[str, str] | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url = self._url.rstrip("/") + path if path.startswith("/") else path or self._url
-        proxy = Upstream("", url, environment=self._caller).proxy()
+        proxy = proxy_for(url, self._caller)
         if proxy and not proxy.lower().startswith(("http://", "https://")):
             raise RefusedError(
                 f"{shown(url)} cannot be reached: agcon cannot use a {proxy.partition(':')[0]} "
