@@ -54,9 +54,7 @@ class Queries:
                     agents=tuple(agents), settings_file=str(file.path), problem=file.problem()
                 )
             case c.Warm():
-                binding = self._roster.bind(query.agent, caller.environment)
-                await binding.runtime.warm(binding.agent, caller.environment)
-                await warming.warm()
+                await warming.warm(self._roster, caller.environment, query)
                 return results.Done()
             case c.Inspect():
                 conversation = await conversation_of_item(self._journal, query.item)

@@ -1,15 +1,20 @@
-"""Doing, while the operator types, what a host's first turn would otherwise wait for."""
+"""Doing, while the operator types, what a first turn would otherwise wait for."""
 
 import asyncio
 import contextlib
 import importlib
+from pathlib import Path
 
 from pydantic import BaseModel
 
+from agcon.host import secrecy
+from agcon.host.roster import Roster
+from agcon.model.base import Environment
 from agcon.model.conversation import Conversation
 from agcon.model.events import Record
 from agcon.model.execution import Execution
 from agcon.model.summary import Summary
+from agcon.protocol.commands import Warm
 from agcon.protocol.files import ListChanges, ListDirectory
 from agcon.protocol.frames import Appended
 from agcon.protocol.results import Page
@@ -24,7 +29,13 @@ _MODELS: tuple[type[BaseModel], ...] = (
 )
 
 
-async def warm() -> None:
+async def warm(roster: Roster, environment: Environment, wish: Warm) -> None:
+    binding = roster.bind(wish.agent, environment)
+    if wish.workspace and (folder := Path(wish.workspace)).is_absolute() and folder.is_dir():
+        secrecy.notice(roster, environment)
+        allowed = secrecy.environment_for(roster, binding)
+        await binding.runtime.prestart(binding.agent, allowed, str(folder.resolve()))
+    await binding.runtime.warm(binding.agent, environment)
     for model in _MODELS:
         model.model_rebuild()
         await asyncio.sleep(0)

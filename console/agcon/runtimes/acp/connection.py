@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from dataclasses import replace
 from typing import Any, Protocol
 
 import psutil
@@ -12,6 +13,7 @@ from agcon import __version__
 from agcon.model.base import JsonObject, new_entry_id
 from agcon.model.deadlines import within
 from agcon.model.errors import AgconError, SettingsError, suggest
+from agcon.model.tools import ToolSpec
 from agcon.model.values import Process
 from agcon.runtimes import processes
 from agcon.runtimes.acp import failures, wire
@@ -51,7 +53,7 @@ class Connection:
         self.model: str | None = None
         self.listener: Listener | None = None
         """Set only during a prompt. That is how the history that a load replays is left out."""
-        self.endpoint = endpoint.Endpoint(launch.tools)
+        self.endpoint = endpoint.Endpoint(())
         self._marker = new_entry_id()
         self._settled_at = 0.0
 
@@ -87,7 +89,11 @@ class Connection:
         if (method := self.launch.auth_method) and method not in offered:
             raise SettingsError(f"{name} has no auth_method '{method}'. {suggest(method, offered)}")
         self.greeting = greeting
-        if self.launch.tools:
+
+    async def offer(self, tools: tuple[ToolSpec, ...]) -> None:
+        """Before its first session."""
+        self.launch, self.endpoint = replace(self.launch, tools=tools), endpoint.Endpoint(tools)
+        if tools:
             await self.endpoint.open()
 
     async def require_tools(self) -> None:
@@ -138,7 +144,8 @@ class Connection:
         """
         after_its_own = self._settled_at + processes.CLOCK_SLACK_SECONDS + _CLOCK_TICK_SECONDS
         started_at = max(time.time(), after_its_own)
-        return Process(pid=self.child.pid, started_at=started_at, marker=self._marker)
+        boot = processes.boot()
+        return Process(pid=self.child.pid, started_at=started_at, marker=self._marker, boot=boot)
 
     async def close(self) -> None:
         self.listener = None

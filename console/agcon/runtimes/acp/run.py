@@ -16,6 +16,7 @@ from agcon.runtimes.acp.checkpoint import Checkpoint, digest
 from agcon.runtimes.acp.connection import Connection
 from agcon.runtimes.acp.prompt import Prompt
 from agcon.runtimes.acp.settings import AcpSettings
+from agcon.runtimes.acp.spare import Spare, start
 from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
 from agcon.runtimes.transport.memory import Checkpointing
@@ -23,12 +24,12 @@ from agcon.runtimes.transport.pool import Pool
 
 
 class Run:
-    def __init__(self, turn: Turn, pool: Pool[Connection]) -> None:
+    def __init__(self, turn: Turn, pool: Pool[Connection], spare: Spare) -> None:
         job = turn.assignment
         if job.workspace.path is None:
             raise SettingsError(f"Agent {job.agent.id} needs a workspace directory on the host.")
         self._turn, self._pool, self._key = turn, pool, (job.conversation, job.agent.id)
-        self._agent = job.agent.id
+        self._agent, self._spare = job.agent.id, spare
         self._settings = AcpSettings.model_validate(job.agent.settings)
         launch = self._settings.launch(job.agent.id, job.environment, job.workspace.path)
         self._launch = replace(launch, tools=job.tools)
@@ -109,10 +110,10 @@ class Run:
         return None
 
     async def _start(self) -> Connection:
-        connection = Connection(self._launch)
-        await connection.spawn()
+        connection, greeting = await self._spare.take(self._launch) or await start(self._launch)
         self._connection = connection
-        await connection.greet()
+        await greeting
+        await connection.offer(self._launch.tools)
         self._turn.pulse()
         return connection
 

@@ -47,6 +47,7 @@ class ConversationPane(Vertical):
         self._desk: Desk | None = None
         self._target: Target | None = None
         self._keys: tuple[list[Hint], bool] = [], False
+        self._is_writing = False
         self._refused: str | None = None
         """The text that the refusal is about. It goes when that changes."""
 
@@ -136,7 +137,8 @@ class ConversationPane(Vertical):
         text = self.composer.text
         if text != self._refused:
             self._refusal.show()
-        if self._desk and len(text) == 1 and text != "/":
+        was_writing, self._is_writing = self._is_writing, text[:1] not in ("", "/")
+        if self._desk and self._is_writing and not was_writing:
             self._desk.warm()
         self._note_keys()
 

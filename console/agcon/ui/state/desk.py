@@ -33,6 +33,8 @@ class Blank:
 
     agent: AgentId
     became: ConversationId | None = None
+    is_written_to: bool = False
+    """Only then may the agent's own program start, so that looking around starts none."""
 
 
 Target = ConversationId | Blank
@@ -130,7 +132,7 @@ class Desk:
             self._blanks[agent] = Blank(agent)
         self.close()
         self.blank = self._blanks[agent]
-        self.warm()
+        self._warming.touch()
 
     def close(self) -> None:
         self.opened = self.blank = self._shown = None
@@ -176,6 +178,8 @@ class Desk:
 
     def warm(self) -> None:
         """Let the agent's runtime load while the operator types."""
+        if self.blank:
+            self.blank.is_written_to = True
         self._warming.touch()
 
     async def change(self, command: c.Returns[Summary]) -> Summary:
@@ -276,5 +280,7 @@ class Desk:
 
     async def _warm(self) -> None:
         if (agent := self.agent_id) and not self.read_only:
+            is_first = self.blank and self.blank.is_written_to and not self._sending.locked()
             with contextlib.suppress(AgconError):  # Sending will say what is wrong.
-                await self.link.call(c.Warm(agent=agent))
+                workspace = self.workspace if is_first else None
+                await self.link.call(c.Warm(agent=agent, workspace=workspace))
