@@ -2,13 +2,14 @@
 
 import asyncio
 import math
-import time
 from collections.abc import Callable
 
 FRAME_SECONDS = 1 / 20
 TYPING_FRAME_SECONDS = 1 / 5
 """A letter that comes during a frame waits for it, and whoever types is not reading."""
 TYPING_SECONDS = 0.6
+ECHO_SECONDS = 0.015
+"""After a letter: it has shown by then, and the next is least likely to come."""
 GATHERING_SECONDS = 0.004
 """After a quiet spell, for changes that come together to be drawn together."""
 
@@ -23,21 +24,25 @@ class Frames:
 
     def ask(self) -> None:
         if self._next is None:
-            now = time.monotonic()
-            is_typing = now - self._typed_at < TYPING_SECONDS
-            due = self._drawn_at + (TYPING_FRAME_SECONDS if is_typing else FRAME_SECONDS)
-            delay = max(due - now, GATHERING_SECONDS)
-            self._next = asyncio.get_running_loop().call_later(delay, self._fire)
+            loop = asyncio.get_running_loop()
+            self._next = loop.call_at(self._due(loop.time()), self._fire)
 
     def pressed(self, *, is_typing: bool) -> None:
         """What any other key does has to show at once, so it ends the slower pace."""
-        was_typing = time.monotonic() - self._typed_at < TYPING_SECONDS
-        self._typed_at = time.monotonic() if is_typing else -math.inf
-        if self._next and is_typing != was_typing:
+        was_typing = self._typed_at > -math.inf
+        self._typed_at = asyncio.get_running_loop().time() if is_typing else -math.inf
+        if self._next and (is_typing or was_typing):
             self._next.cancel()
             self._next = None
             self.ask()
 
+    def _due(self, now: float) -> float:
+        due = self._drawn_at + FRAME_SECONDS
+        if now - self._typed_at < TYPING_SECONDS:
+            echoed = self._typed_at + ECHO_SECONDS
+            due = echoed if echoed >= due else self._drawn_at + TYPING_FRAME_SECONDS
+        return max(due, now + GATHERING_SECONDS)
+
     def _fire(self) -> None:
-        self._next, self._drawn_at = None, time.monotonic()
+        self._next, self._drawn_at = None, asyncio.get_running_loop().time()
         self._draw()
