@@ -103,7 +103,7 @@ def test_any_chunking_of_a_stream_gives_the_same_pieces(text, cuts):
     splitter = Splitter()
     for cut in sorted(cuts):
         splitter.pieces(text[:cut])
-    assert splitter.pieces(text) == Splitter().pieces(text)
+    assert list(splitter.pieces(text)) == list(Splitter().pieces(text))
 
 
 @examples(150)

@@ -163,7 +163,7 @@ def test_marking_wide_characters_keeps_the_edge_straight(width):
 
 
 def test_a_diff_block_is_drawn_as_a_diff():
-    assert Splitter().pieces("```diff\n-old\n+new\n```") == [Patch("-old\n+new", (" ", ""))]
+    assert list(Splitter().pieces("```diff\n-old\n+new\n```")) == [Patch("-old\n+new", (" ", ""))]
 
 
 @pytest.mark.parametrize(

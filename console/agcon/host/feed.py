@@ -13,11 +13,13 @@ from agcon.host.today import Day, Today
 from agcon.model.base import ConversationId, Frozen
 from agcon.model.conversation import Conversation
 from agcon.model.errors import NotFoundError
-from agcon.model.events import ConversationDeleted, Record
+from agcon.model.events import ConversationDeleted, Record, TextAppended
 from agcon.model.summary import Summary
 from agcon.protocol.frames import Appended, Changed
 
 SUMMARY_SECONDS = 0.05
+FRAME_CHARACTERS = 2**18
+"""Of streamed text. A client holds a frame several times over as it reads it."""
 
 
 _DayNews = tuple[dt.date, Decimal, Decimal | None]
@@ -25,6 +27,16 @@ _DayNews = tuple[dt.date, Decimal, Decimal | None]
 
 def _news(day: Day) -> _DayNews:
     return day.date, day.cost, day.caps.usd
+
+
+def _framed(records: list[Record]) -> Iterator[tuple[Record, ...]]:
+    start = characters = 0
+    for stop, record in enumerate(records, 1):
+        if type(event := record.event) is TextAppended:
+            characters += len(event.text)
+        if characters >= FRAME_CHARACTERS or stop == len(records):
+            yield tuple(records[start:stop])
+            start, characters = stop, 0
 
 
 class Listener(Protocol):
@@ -119,9 +131,10 @@ class Feed:
 
     def _append(self, conversation: ConversationId, records: list[Record], *, stored: bool) -> None:
         if followers := self.followers.get(conversation):
-            frame = Appended(conversation=conversation, records=tuple(records), stored=stored)
-            for deliver in followers:
-                deliver(frame)
+            for part in _framed(records):
+                frame = Appended(conversation=conversation, records=part, stored=stored)
+                for deliver in followers:
+                    deliver(frame)
 
     def _send_unsent(self) -> None:
         if self._unsent:

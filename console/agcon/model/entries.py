@@ -152,8 +152,11 @@ def update_entry(entry: Entry, record: ev.Record) -> None:
     entry.seq = max(entry.seq, record.seq)
     match entry, record.event:
         case TextEntry(), ev.TextAppended(offset=offset, text=text):
-            if offset <= len(entry.text):
-                entry.text += text[len(entry.text) - offset :]
+            if offset <= len(entry.text) < offset + len(text):
+                # A text that nothing else refers to grows in place, and need not be copied.
+                whole, entry.text = entry.text, ""
+                whole += text[len(whole) - offset :]
+                entry.text = whole
         case ModelCallEntry(), ev.ModelCallEnded() as end:
             entry.ended_at = record.at
             entry.tokens, entry.cost, entry.error = end.tokens, end.cost, end.error

@@ -9,6 +9,7 @@ from agcon.model.summary import Summary
 from agcon.ui.paint.pieces import BLANK, Line, Patch, Piece, line
 from agcon.ui.state.reading import Reading
 from agcon.ui.transcript.entries import entry_pieces, folded, is_plan
+from agcon.ui.transcript.sequences import joined
 from agcon.ui.transcript.splitter import GAP, Splitter
 from agcon.ui.transcript.tools import status, tool_pieces
 
@@ -106,10 +107,10 @@ class TranscriptBlocks:
         if made_from != layout.made_from:
             layout.body = body = self._body(layout, unfolded=unfolded)
             layout.parts = None
-            layout.made_from, layout.pieces = made_from, [*lead, *body] if body else ()
+            layout.made_from, layout.pieces = made_from, joined(lead, body) if body else ()
         return layout
 
-    def _body(self, layout: _Layout, *, unfolded: bool) -> list[Piece]:
+    def _body(self, layout: _Layout, *, unfolded: bool) -> Sequence[Piece]:
         match entry := layout.entry:
             case TextEntry(channel="reasoning"):
                 live = entry is self.entries[-1]
@@ -117,7 +118,7 @@ class TranscriptBlocks:
             case TextEntry():
                 pieces = layout.splitter.pieces(entry.text)
                 if self._broke_off(entry):
-                    pieces.append(line(("… this reply broke off", "warning")))
+                    return joined(pieces, [line(("… this reply broke off", "warning"))])
                 return pieces
             case ToolEntry():
                 return tool_pieces(entry, status(entry, self.summary), unfolded=unfolded)
