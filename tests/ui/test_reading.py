@@ -18,6 +18,7 @@ def small_window(monkeypatch):
     """So that a few turns do not fit in what the transcript holds."""
     monkeypatch.setattr(reading, "PAGE_ENTRIES", 2)
     monkeypatch.setattr(reading, "MOST_ENTRIES", 10)
+    monkeypatch.setattr(reading, "START_ENTRIES", 2)
 
 
 @pytest.fixture(autouse=True)
@@ -166,3 +167,30 @@ async def test_blocks_words_and_rows_are_chosen_and_copied_by_key_and_by_mouse(a
         await operator.until(lambda: transcript.marked_text.startswith("you\ngo\n\nParagraph 0."))
         mouse(operator, events.MouseUp, 0, -2)
         assert transcript.marked_text.endswith("def f():\n    return")
+
+
+async def test_the_start_of_a_long_conversation_is_at_hand_and_joins_the_rest(
+    agcon, model, monkeypatch
+):
+    monkeypatch.setattr(reading, "PAGE_ENTRIES", 9)
+    monkeypatch.setattr(reading, "START_ENTRIES", 3)
+    agcon.configure(a={"approval": "auto"})
+    model.script(*[Reply(*PARAGRAPHS[:12], shell(f"echo {number}")) for number in range(6)])
+    model.script(Reply("The end."))
+    agcon("run", "The beginning.")
+    async with console(agcon, size=NARROW) as operator:
+        await operator.sees("The end.")
+        held, transcript = operator.app.main.desk.opened.reading, operator.deck.talk.transcript
+        await operator.until(lambda: held._start and held._meanwhile is None)
+
+        transcript.action_start()
+
+        assert "The beginning." in operator.text_of(transcript)
+
+        def pages_to_the_end():
+            transcript.action_page(1)
+            return "The end." in operator.text_of(transcript)
+
+        await operator.until(pages_to_the_end)
+        titles = [one.call.title for one in held.timeline.entries if one.kind == "tool"]
+        assert titles == [f"echo {number}" for number in range(6)]

@@ -16,6 +16,7 @@ from agcon.ui.state.link import PATIENCE_SECONDS, Link
 
 PAGE_ENTRIES = 200
 MOST_ENTRIES = 5 * PAGE_ENTRIES
+START_ENTRIES = PAGE_ENTRIES // 3
 
 _COUNTED = (ev.MessageDelivered, ev.TextStarted, ev.ToolProposed)
 
@@ -30,6 +31,8 @@ class Reading:
         """A running count of new entries and lines, for telling what was not seen."""
         self.pages = Fresh(self._fetch, on_change)
         self._link, self._id = link, conversation
+        self._start: Timeline | None = None
+        """The first entries of a long conversation, so that a jump to them waits for nothing."""
         self._focus: int | None = None
         self._goals: list[int | None] = []
         self.followed = asyncio.Event()
@@ -44,10 +47,15 @@ class Reading:
     def restart(self) -> None:
         """Begin again where the operator is. Text that was only sent live may be gone."""
         self.followed.clear()
+        self._start = None
         self.go_to(self._goals[-1] if self._goals else self._focus)
 
     def go_to(self, position: int | None) -> None:
         """Fetch the entries around a position, or the newest."""
+        if position == 0 and self._start and self.is_settled and self._meanwhile is None:
+            self.timeline, self._focus = Timeline(self._start.entries), 0
+            self.more_before, self.more_after = False, True
+            return
         self._goals = [position]
         self._settled.clear()
         self.pages.hurry()
@@ -102,12 +110,17 @@ class Reading:
                 page = await self._page(self.timeline.entries[-1].position, forward=True)
                 self.timeline.add(page.entries)
                 self.more_after = page.more
+            elif self._lacks_start():
+                page = await self._page(None, forward=True, limit=START_ENTRIES)
+                self._start = Timeline(page.entries) if self.followed.is_set() else None
             for record in self._meanwhile:
                 self._apply(record)
         finally:
             self._meanwhile = None
         if not self._goals:
             self._settled.set()
+        if self._lacks_start():
+            self.pages.touch()
         if len(self.timeline.entries) > MOST_ENTRIES:
             self._trim()
 
@@ -120,16 +133,18 @@ class Reading:
         self.timeline, self._focus = Timeline([*before.entries, *after.entries]), position
         self.more_before, self.more_after = before.more, after.more
 
-    async def _page(self, position: int | None, *, forward: bool) -> Page:
+    async def _page(self, position: int | None, *, forward: bool, limit: int = 0) -> Page:
+        limit = limit or PAGE_ENTRIES
         return await self._link.call(
-            c.ReadPage(
-                conversation=self._id, position=position, forward=forward, limit=PAGE_ENTRIES
-            )
+            c.ReadPage(conversation=self._id, position=position, forward=forward, limit=limit)
         )
 
     def _apply(self, record: ev.Record) -> None:
-        if not (self.more_after and isinstance(record.event, ev.Opening)):
+        opens = isinstance(record.event, ev.Opening)
+        if not (opens and self.more_after):
             self.timeline.apply(record)
+        if self._start and not opens:
+            self._start.apply(record)
 
     def _index(self) -> int:
         entries = self.timeline.entries
@@ -141,8 +156,13 @@ class Reading:
     def _lacks_newer(self) -> bool:
         return self.more_after and len(self.timeline.entries) - self._index() < PAGE_ENTRIES
 
+    def _lacks_start(self) -> bool:
+        return self.more_before and self._start is None
+
     def _trim(self) -> None:
         start, stop = max(self._index() - 2 * PAGE_ENTRIES, 0), self._index() + 2 * PAGE_ENTRIES
+        if start > 0 and not self.more_before:
+            self._start = Timeline(self.timeline.entries[:START_ENTRIES])
         self.more_before |= start > 0
         self.more_after |= stop < len(self.timeline.entries)
         self.timeline.keep(slice(start, stop))
