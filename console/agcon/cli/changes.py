@@ -6,7 +6,6 @@ import json
 import sys
 import uuid
 from argparse import Namespace
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
@@ -18,10 +17,10 @@ from agcon.cli.leaving import PastTimeoutError
 from agcon.cli.narration import Narrator
 from agcon.cli.printing import print_handoff_options, print_history, print_json, print_summary
 from agcon.cli.progress import progress, warn
+from agcon.cli.target import workspace_of
 from agcon.cli.usage import print_outlook
 from agcon.model.base import Frozen
 from agcon.model.errors import AgconError, UsageError, suggest
-from agcon.model.hosts import LOCAL
 from agcon.model.inbox import Action, Decision
 from agcon.model.summary import Summary
 from agcon.model.tables import in_words
@@ -124,21 +123,6 @@ def exit_status(summary: Summary) -> int:
     if summary.state in ("failed", "cancelled"):
         return 1
     return 0 if summary.state == "completed" and not summary.inbox else NEEDS_OPERATOR
-
-
-def workspace_of(args: Namespace) -> str | None:
-    """None asks for a private one. This machine's folders mean nothing on another."""
-    if args.host != LOCAL:
-        if args.workspace is not None and not args.workspace.startswith("/"):
-            raise UsageError("--workspace is a path on that host, so give it in full, from /.")
-        return str(args.workspace) if args.workspace else None
-    try:
-        return str(Path(args.workspace or ".").expanduser().absolute())
-    except FileNotFoundError:
-        words = "The current directory has been deleted. Go to another, or give --workspace."
-        raise UsageError(words) from None
-    except (OSError, RuntimeError) as error:
-        raise UsageError(f"Cannot find the workspace: {error}. Give --workspace.") from None
 
 
 async def _carry_out(args: Namespace, command: c.Change) -> int:

@@ -5,10 +5,11 @@ from argparse import Namespace
 
 from agcon.cli.parser import Unnamed
 from agcon.cli.table import Column, print_table
+from agcon.cli.target import workspace_of
 from agcon.home import Home
 from agcon.model.errors import SettingsError, UsageError
 from agcon.model.loading import loading
-from agcon.protocol.launch import launch_ahead
+from agcon.protocol.spawning import spawn_ahead
 
 
 def console(args: Namespace) -> int:
@@ -45,9 +46,8 @@ def _open(args: Namespace, *, demo: bool) -> int:
     if shows_all := isinstance(args.host, Unnamed) or args.host == "all":
         args.host = "local"
     if args.host == "local":
-        launch_ahead(Home.locate())
+        spawn_ahead(Home.locate())
     with loading():
-        from agcon.cli.changes import workspace_of
         from agcon.cli.connection import chosen_host
         from agcon.ui.app import Opening, run_console
 

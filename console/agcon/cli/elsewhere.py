@@ -4,12 +4,11 @@ import uuid
 from argparse import Namespace
 
 from agcon.cli import fleet
-from agcon.cli.changes import workspace_of
 from agcon.cli.connection import call
 from agcon.cli.printing import age, print_summary
 from agcon.cli.progress import note, warn
 from agcon.cli.table import Column
-from agcon.cli.target import host_cell
+from agcon.cli.target import host_cell, workspace_of
 from agcon.cli.transcripts import tail
 from agcon.model.errors import UsageError
 from agcon.protocol.commands import Show

@@ -26,7 +26,7 @@ from agcon.model.tables import checked
 from agcon.model.text import counted, inert, one_line
 from agcon.protocol import commands as c
 from agcon.protocol.hosting import CheckHost, HostLog, ReadHostLog
-from agcon.protocol.launch import host_command
+from agcon.protocol.spawning import host_command
 
 
 async def status(args: Namespace) -> int:
@@ -38,7 +38,7 @@ async def status(args: Namespace) -> int:
         print_json(dict(host) | {"listening": checkup.listening, "role": client.welcome.role})
         return 0
     problems = {
-        "store": getattr(host, "store_problem", None),
+        "store": host.store_problem,
         "otlp": host.otlp_problem,
         "notify": host.notify_problem,
         "settings": host.settings_problem,

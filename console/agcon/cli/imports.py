@@ -10,10 +10,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import BinaryIO
 
-from agcon.cli.changes import workspace_of
 from agcon.cli.connection import call, connect
 from agcon.cli.printing import print_summary
 from agcon.cli.progress import Meter, progress
+from agcon.cli.target import workspace_of
 from agcon.model.errors import UsageError
 from agcon.protocol.commands import Import
 from agcon.protocol.frames import REQUEST_BYTES

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from agcon.cli.leaving import DetachedError, LeftError
-from agcon.cli.parser import build
+from agcon.cli.parser import parse
 from agcon.cli.progress import warn
 from agcon.cli.target import Target, target
 from agcon.model.errors import AgconError
@@ -51,7 +51,7 @@ def _handle(argv: Sequence[str]) -> int:
             return complete(argv[1:])
         if argv and argv[0] == "help":
             argv = [*argv[1:], "--help"]
-        arguments = build().parse_args(argv)
+        arguments = parse(argv)
         target.set(Target(arguments.host))
         if "from_stdin" in arguments:
             from agcon.cli.stdin import fill

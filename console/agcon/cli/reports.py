@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from agcon.cli import fleet
-from agcon.cli.changes import workspace_of
 from agcon.cli.connection import call
 from agcon.cli.printing import item_in_words, print_history, print_json, print_summary
 from agcon.cli.table import Column, print_table
+from agcon.cli.target import workspace_of
 from agcon.cli.terminal import paint
 from agcon.model.agents import AgentInfo
 from agcon.model.text import inert, one_line

@@ -1,10 +1,13 @@
 """The host that `--host` chose, for as long as one command runs."""
 
 import shlex
+from argparse import Namespace
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
 
 from agcon.cli.progress import warn
+from agcon.model.errors import UsageError
 
 
 @dataclass
@@ -37,3 +40,18 @@ def host_flag(host: str | None = None) -> str:
 def host_cell(host: str) -> list[str]:
     """What leads a row or a note: its host, if every host was asked, and otherwise nothing."""
     return [host] if target.get().is_every_host else []
+
+
+def workspace_of(args: Namespace) -> str | None:
+    """None asks for a private one. This machine's folders mean nothing on another."""
+    if args.host != "local":
+        if args.workspace is not None and not args.workspace.startswith("/"):
+            raise UsageError("--workspace is a path on that host, so give it in full, from /.")
+        return str(args.workspace) if args.workspace else None
+    try:
+        return str(Path(args.workspace or ".").expanduser().absolute())
+    except FileNotFoundError:
+        words = "The current directory has been deleted. Go to another, or give --workspace."
+        raise UsageError(words) from None
+    except (OSError, RuntimeError) as error:
+        raise UsageError(f"Cannot find the workspace: {error}. Give --workspace.") from None

@@ -13,7 +13,7 @@ from agcon.host import tenancy
 from agcon.host.tuning import tune
 from agcon.model.errors import AgconError
 from agcon.model.loading import loading
-from agcon.protocol.launch import BUSY, READY, host_command
+from agcon.protocol.spawning import BUSY, READY, host_command
 
 LOG_BYTES = 5 * 2**20
 

@@ -83,6 +83,7 @@ class Client:
         try:
             with contextlib.suppress(ConnectionClosed):
                 await self._socket.send(_request(number, command, request_id), text=True)
+            command.result_type().model_rebuild()  # On first use, while the host works.
             awaited: list[asyncio.Future[Any]] = [reply, self._reading]
             await asyncio.wait(awaited, return_when=asyncio.FIRST_COMPLETED)
         finally:

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 import traceback
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from textual import events
@@ -34,6 +34,7 @@ from agcon.ui.opening import open_on
 from agcon.ui.palette import Command, palette
 from agcon.ui.panes.composer import Composer
 from agcon.ui.places import DETACH, usual_keymap
+from agcon.ui.preloading import preload
 from agcon.ui.screen import MainScreen
 from agcon.ui.searching import search
 from agcon.ui.state.desk import Desk
@@ -83,9 +84,13 @@ class Console(App[AgconError]):
         self._performer = Performer(self)
         self._alerts, self._looks = Alerts(self.fleet, self._write), Looks(self, home)
         self.main = MainScreen(self.fleet, self._performer)
-        self._watch = WatchScreen(self.fleet, self._performer)
-        self.install_screen(self._watch, "watch")  # So that it keeps its marks and its place.
         self._dress()
+
+    @cached_property
+    def _watch(self) -> WatchScreen:
+        screen = WatchScreen(self.fleet, self._performer)
+        self.install_screen(screen, "watch")  # So that it keeps its marks and its place.
+        return screen
 
     @property
     def framed(self) -> Framed:
@@ -100,6 +105,7 @@ class Console(App[AgconError]):
         self.set_interval(1, self._tick)
         self.set_interval(SAVING_SECONDS, self.fleet.seat.marks.save)
         self.run_worker(self._run())
+        self.main.call_after_refresh(self._show_while_waiting)
 
     def on_unmount(self) -> None:
         self.fleet.seat.marks.save()
@@ -213,12 +219,19 @@ class Console(App[AgconError]):
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self.fleet.keep())
                 await open_on(self._opening, self.main)
+                self.main.unveil()
+                await preload()
         except* AgconError as failures:
             cause: BaseException = failures
             while isinstance(cause, BaseExceptionGroup):
                 cause = cause.exceptions[0]
             assert isinstance(cause, AgconError)
             self.exit(cause)
+
+    def _show_while_waiting(self) -> None:
+        """A host that has not even greeted us leaves time to paint the empty panes."""
+        if self.fleet.first.link.welcome is None:
+            self.main.unveil()
 
     def _tick(self) -> None:
         fleet = self.fleet

@@ -9,7 +9,7 @@ from agcon.model.base import AgentId
 from agcon.model.errors import NotFoundError, suggest
 from agcon.model.hosts import Remote
 from agcon.protocol import commands as c
-from agcon.ui.actions.beginning import start_demo
+from agcon.ui import actions
 from agcon.ui.screen import MainScreen
 from agcon.ui.state.desk import Desk
 
@@ -38,7 +38,7 @@ async def open_on(opening: Opening, main: MainScreen) -> None:
     if fleet.desk.target is not None or main.app.screen is not main:
         return  # The operator was quicker.
     if opening.demo:
-        await start_demo(main.context)
+        await actions.beginning.start_demo(main.context)
     elif wanted is None and fleet.inbox:
         host, item = fleet.inbox[0]
         fleet.desks[host].open(item.conversation, item)

@@ -8,10 +8,11 @@ from textual.widget import Widget
 from agcon.model.errors import AgconError, UsageError
 from agcon.model.inbox import Item
 from agcon.protocol.keeping import Hit
-from agcon.ui.actions import answers, details, files, repairs
+from agcon.ui import actions
 from agcon.ui.actions.choices import ANSWER_NAMES, SHARED_NAMES, Offer, offers
 from agcon.ui.actions.context import Situation
 from agcon.ui.actions.performer import Action, Performer
+from agcon.ui.curtain import Curtained
 from agcon.ui.framed import Framed
 from agcon.ui.paint.pieces import Hint
 from agcon.ui.panes.composer import Composer
@@ -24,7 +25,7 @@ from agcon.ui.widgets.keys import bind, unbound
 _WRITING = ("write", "screen.file('restore')", "screen.file('mention')", "screen.repair(")
 
 
-class MainScreen(Framed):
+class MainScreen(Framed, Curtained):
     BINDINGS = [
         bind("i", "write", "write", name="write", shown=True),
         bind("r", "act('resume')", "resume", name="resume", shown=True),
@@ -136,7 +137,7 @@ class MainScreen(Framed):
     def action_read_item(self) -> None:
         context = self.context
         if item := self.desk.aim.item:
-            self.perform(lambda: answers.read_item(context, item))
+            self.perform(lambda: actions.answers.read_item(context, item))
 
     def action_answer(self, name: str) -> None:
         if offer := self._offer(name):
@@ -148,40 +149,42 @@ class MainScreen(Framed):
         else:
             await super().action_act(name)
 
-    def action_repair(self, kind: repairs.Kind) -> None:
+    def action_repair(self, kind: "actions.repairs.Kind") -> None:
         context = self.context
 
         async def repair() -> None:
             context.desk.require_operating()
             if context.entry is None:
                 raise UsageError("Choose an entry first, with j and k.")
-            await repairs.repair(context, context.summary.id, kind, context.entry.id)
+            await actions.repairs.repair(context, context.summary.id, kind, context.entry.id)
 
         self.perform(repair)
 
     def action_open_entry(self) -> None:
         context = self.context
         if entry := context.entry:
-            self.perform(lambda: details.open_entry(context, entry))
+            self.perform(lambda: actions.details.open_entry(context, entry))
 
     def action_open_output(self) -> None:
         context = self.context
         if (span := self.deck.trace.span) and span.kind == "tool":
             title = f"{span.name} {span.title}"
-            self.perform(lambda: details.open_output(context, span.conversation, span.id, title))
+            self.perform(
+                lambda: actions.details.open_output(context, span.conversation, span.id, title)
+            )
 
     def action_file(self, verb: str) -> None:
         context, pane = self.context, self.deck.workspace
         browsing, row = pane.browsing, pane.file
         if browsing and verb == "turn":
-            self.perform(lambda: files.pick_turn(context, browsing))
+            self.perform(lambda: actions.files.pick_turn(context, browsing))
         elif browsing and verb == "diff_all":
-            self.perform(lambda: files.show_diff(context, browsing, ""))
+            self.perform(lambda: actions.files.show_diff(context, browsing, ""))
         elif row and verb == "mention":
             self.action_write()
             self.deck.talk.composer.mention(row.path)
         elif browsing and row:
-            self.perform(lambda: files.VERBS[verb](context, browsing, row.path))
+            self.perform(lambda: actions.files.VERBS[verb](context, browsing, row.path))
 
     def on_workspace_pane_opened(self) -> None:
         row = self.deck.workspace.file
@@ -189,7 +192,7 @@ class MainScreen(Framed):
 
     def on_trace_pane_opened(self, message: TracePane.Opened) -> None:
         context = self.context
-        self.perform(lambda: details.open_span(context, message.span))
+        self.perform(lambda: actions.details.open_span(context, message.span))
 
     def _offer(self, name: str) -> Offer | None:
         if (item := self.desk.aim.item) is None or not self.deck.item_keys_act:
@@ -206,4 +209,6 @@ class MainScreen(Framed):
             return
         if item:
             context, whole = self.context, self.deck.talk.card.shows_all_of(item)
-            self.perform(lambda: answers.answer(context, item, offer, seen_whole=whole), item)
+            self.perform(
+                lambda: actions.answers.answer(context, item, offer, seen_whole=whole), item
+            )

@@ -4,20 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from agcon.model.errors import ConflictError
-from agcon.ui.actions import (
-    beginning,
-    caps,
-    elsewhere,
-    handoffs,
-    hosts,
-    keeping,
-    reach,
-    repairs,
-    settings,
-    several,
-    tasks,
-    turns,
-)
+from agcon.ui import actions
 from agcon.ui.actions.context import Situation
 from agcon.ui.state.fleet import Fleet
 
@@ -50,36 +37,38 @@ class Act(NamedTuple):
 
 def _set_caps(situation: Situation) -> Awaitable[None]:
     item = situation.desk.aim.item
-    return caps.set_caps(situation, item if item and item.caps else None)
+    return actions.caps.set_caps(situation, item if item and item.caps else None)
 
 
 ACTS = {
-    "resume": Act(turns.resume, steers=True),
-    "stop": Act(turns.stop, steers=True),
-    "fork": Act(lambda s: turns.fork(s, s.entry.id if s.entry else None), steers=True),
-    "handoff": Act(handoffs.hand_off, steers=True),
+    "resume": Act(lambda s: actions.turns.resume(s), steers=True),
+    "stop": Act(lambda s: actions.turns.stop(s), steers=True),
+    "fork": Act(lambda s: actions.turns.fork(s, s.entry.id if s.entry else None), steers=True),
+    "handoff": Act(lambda s: actions.handoffs.hand_off(s), steers=True),
     "budget": Act(_set_caps, steers=True),
-    "undo": Act(repairs.undo, steers=True),
-    "history": Act(repairs.browse_history),
-    "world": Act(repairs.show_world),
-    "abilities": Act(reach.describe_agent),
-    "grants": Act(reach.revoke_grant),
-    "rename": Act(lambda s: keeping.rename(s, s.summary), changes=True),
-    "export": Act(lambda s: keeping.export(s, s.summary)),
-    "archive": Act(lambda s: several.archive(s, [s.summary]), changes=True),
-    "delete": Act(lambda s: several.delete(s, [s.summary]), changes=True),
-    "prune": Act(keeping.prune, changes=True),
-    "resume_all": Act(several.resume_pending, changes=True, needs_host=False),
-    "new": Act(beginning.pick_agent, changes=True, needs_host=False, opens=True),
+    "undo": Act(lambda s: actions.repairs.undo(s), steers=True),
+    "history": Act(lambda s: actions.repairs.browse_history(s)),
+    "world": Act(lambda s: actions.repairs.show_world(s)),
+    "abilities": Act(lambda s: actions.reach.describe_agent(s)),
+    "grants": Act(lambda s: actions.reach.revoke_grant(s)),
+    "rename": Act(lambda s: actions.keeping.rename(s, s.summary), changes=True),
+    "export": Act(lambda s: actions.keeping.export(s, s.summary)),
+    "archive": Act(lambda s: actions.several.archive(s, [s.summary]), changes=True),
+    "delete": Act(lambda s: actions.several.delete(s, [s.summary]), changes=True),
+    "prune": Act(lambda s: actions.keeping.prune(s), changes=True),
+    "resume_all": Act(lambda s: actions.several.resume_pending(s), changes=True, needs_host=False),
+    "new": Act(
+        lambda s: actions.beginning.pick_agent(s), changes=True, needs_host=False, opens=True
+    ),
     "demo": Act(
-        lambda s: beginning.start_demo(s.on(s.fleet.first)),
+        lambda s: actions.beginning.start_demo(s.on(s.fleet.first)),
         changes=True,
         needs_host=False,
         opens=True,
     ),
-    "elsewhere": Act(elsewhere.browse, opens=True),
-    "tasks": Act(tasks.browse),
-    "hosts": Act(hosts.browse, needs_host=False, opens=True),
-    "settings": Act(settings.browse, changes=True, needs_host=False),
-    "away": Act(hosts.what_was_missed, needs_host=False, opens=True),
+    "elsewhere": Act(lambda s: actions.elsewhere.browse(s), opens=True),
+    "tasks": Act(lambda s: actions.tasks.browse(s)),
+    "hosts": Act(lambda s: actions.hosts.browse(s), needs_host=False, opens=True),
+    "settings": Act(lambda s: actions.settings.browse(s), changes=True, needs_host=False),
+    "away": Act(lambda s: actions.hosts.what_was_missed(s), needs_host=False, opens=True),
 }

@@ -6,10 +6,12 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich import box, markdown
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.syntax import Syntax, SyntaxTheme
+from rich.syntax import Syntax
 from rich.table import Table
 
 from agcon.model.text import inert
+from agcon.ui.paint.code import syntax_theme
+from agcon.ui.paint.themes import Theme
 
 _PARSER = (
     MarkdownIt("commonmark", {"html": False})
@@ -46,10 +48,10 @@ class Markdown(markdown.Markdown):
         "table_open": _Table,
     }
 
-    def __init__(self, text: str, code_theme: SyntaxTheme) -> None:
+    def __init__(self, text: str, theme: Theme) -> None:
         vars(self).update(vars(_BLANK))  # Rich's own would build a parser, for each paragraph.
         # Rich hands the theme on to `Syntax`, which takes an object as well as a name.
-        self.code_theme = code_theme  # type: ignore[assignment]
+        self.code_theme = syntax_theme(theme)  # type: ignore[assignment]
         self.parsed = _PARSER.parse(inert(text))
         _tame(self.parsed)
 

@@ -8,7 +8,6 @@ from rich.cells import chop_cells
 from rich.console import Console, RenderableType
 from rich.segment import Segment
 from rich.style import Style
-from rich.syntax import Syntax
 from rich.text import Text
 from textual.strip import Strip
 
@@ -36,7 +35,7 @@ class Painter:
         self._console = Console(
             file=io.StringIO(), theme=theme.for_rich(), width=200, height=50, legacy_windows=False
         )
-        self._code_theme = theme.for_code()
+        self._theme = theme
         self.paint = functools.lru_cache(PIECES_KEPT)(self._paint)
         self.glyphs = functools.lru_cache(ALIGNMENTS_KEPT)(self._glyphs)
 
@@ -71,8 +70,10 @@ class Painter:
                     yield from self._folded(Text(text), width, style)
 
     def _code(self, piece: Code, width: int) -> Iterator[list[Segment]]:
+        from agcon.ui.paint.code import highlighted  # An empty console starts without it.
+
         source = inert(piece.text).expandtabs(TAB_CELLS)
-        lit = Syntax("", piece.language, theme=self._code_theme).highlight(source)
+        lit = highlighted(source, piece.language, self._theme)
         cells = max(len(str(piece.number + PIECE_LINES)), 5) + 1 if piece.number else 0
         for offset, text in enumerate(lit.split(allow_blank=True)[: source.count("\n") + 1]):
             label = f"{piece.number + offset} " if piece.number else ""
@@ -94,7 +95,7 @@ class Painter:
     def _prose(self, piece: Prose, width: int) -> list[Strip]:
         from agcon.ui.paint.markdown import Markdown  # An empty console starts without it.
 
-        rows = [Strip(row) for row in self._wrapped(Markdown(piece.text, self._code_theme), width)]
+        rows = [Strip(row) for row in self._wrapped(Markdown(piece.text, self._theme), width)]
         shown = [index for index, row in enumerate(rows) if row.text.strip()]
         if not shown:  # Marks with nothing to mark, or a pane too narrow for their indent.
             return self._paint(Words(((piece.text, ""),)), width)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from importlib import resources
 
 from rich.style import Style
-from rich.syntax import ANSISyntaxTheme
 from rich.theme import Theme as RichTheme
 from textual.theme import Theme as TextualTheme
 
@@ -93,9 +92,8 @@ class Theme:
         forms = _STYLES | (_ON_THE_TERMINALS_OWN if self.is_transparent else {})
         return RichTheme({name: form.format(**self.colours) for name, form in forms.items()})
 
-    def for_code(self) -> ANSISyntaxTheme:
-        styles = {name: Style.parse(form.format(**self.colours)) for name, form in _TOKENS.items()}
-        return ANSISyntaxTheme(styles)
+    def for_code(self) -> dict[tuple[str, ...], Style]:
+        return {name: Style.parse(form.format(**self.colours)) for name, form in _TOKENS.items()}
 
 
 class Worn(TextualTheme):

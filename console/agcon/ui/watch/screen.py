@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from agcon.model.summary import Summary
 from agcon.model.text import counted
-from agcon.ui.actions import keeping, several
+from agcon.ui import actions
 from agcon.ui.actions.context import Situation
 from agcon.ui.actions.performer import Performer
 from agcon.ui.actions.repertoire import Act
@@ -21,15 +21,15 @@ from agcon.ui.widgets.keys import bind
 
 
 async def _rename(situation: Situation, roots: Sequence[Summary]) -> None:
-    await keeping.rename(situation.on(situation.fleet.desk_of(roots[0].host)), roots[0])
+    await actions.keeping.rename(situation.on(situation.fleet.desk_of(roots[0].host)), roots[0])
 
 
 _ON_SEVERAL: dict[str, Callable[[Situation, Sequence[Summary]], Awaitable[None]]] = {
-    "resume": several.resume,
-    "stop": several.stop,
-    "message": several.message,
-    "archive": several.archive,
-    "delete": several.delete,
+    "resume": lambda s, roots: actions.several.resume(s, roots),
+    "stop": lambda s, roots: actions.several.stop(s, roots),
+    "message": lambda s, roots: actions.several.message(s, roots),
+    "archive": lambda s, roots: actions.several.archive(s, roots),
+    "delete": lambda s, roots: actions.several.delete(s, roots),
     "rename": _rename,
 }
 
