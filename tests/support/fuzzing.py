@@ -6,6 +6,7 @@ as many, and new ones each time.
 
 import copy
 import itertools
+import json
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -38,10 +39,10 @@ def nested(levels):
 
 ODD_VALUES = (
     *(None, True, 0, -1, 0.5, 2**63, -(2**63) - 1, 10**400, 1e308, float("inf"), float("nan")),
-    *("", "x", "\0", "\ud83d", "\x1b[2J", "1e999", "x" * 5_000),
+    *("", "x", "\0", "/\0", "\ud83d", "\x1b[2J", "1e999", "x" * 5_000),
     *([], [None], ["x"], [[]], [{}], {}, {"": None}, nested(150), nested(210), {"a": nested(210)}),
 )
-odd_values = st.sampled_from(ODD_VALUES)
+odd_values = st.sampled_from([json.dumps(one) for one in ODD_VALUES]).map(json.loads)
 
 
 def made_of(*pieces, most=24):
@@ -76,7 +77,7 @@ def replaced(value, path, new):
 @st.composite
 def spoiled(draw, frames):
     """Real frames, of which a few have one odd value, or are missing, doubled or out of order."""
-    frames = list(frames)
+    frames = json.loads(json.dumps(frames))  # A parser may change what it is given.
     for _ in range(draw(st.integers(1, 3))):
         at = draw(st.integers(0, len(frames) - 1))
         harm = draw(st.sampled_from(["value"] * 5 + ["missing", "doubled", "moved"]))

@@ -1,7 +1,6 @@
 """Approval rules. One that allows is read narrowly, and one that asks or denies is read widely."""
 
 import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -18,6 +17,9 @@ UNRULED = frozenset({"handoff", "delegate", "ask_operator"})
 _QUOTING = re.compile(r"""\\\n|\$(?=["'])|["'\\]""")
 _BETWEEN_COMMANDS = re.compile(r"[;&|()`\n\r]")
 _REDIRECTION = re.compile(r"\d?[<>][<>&]?\s*[^\s;&|()<>`]+")
+_CONTINUATION = re.compile(r"(?<!\\)\\+\n")
+_COPYING = re.compile(r"[<>]&(?=\s*[\d-])")
+_COMMENT = re.compile(r"(?<!\S)#.*")
 
 
 class Rule(Frozen):
@@ -97,8 +99,14 @@ def runs_anywhere(line: str, pattern: str) -> bool:
     return any(fnmatchcase(command, glob) for command in _commands(line) for glob in globs)
 
 
-def _commands(line: str) -> Iterator[str]:
-    bare = _QUOTING.sub("", line)
-    for form in {bare, _REDIRECTION.sub(" ", re.sub(r"(?<!\S)#.*", "", bare))}:
-        for command in (form, *_BETWEEN_COMMANDS.split(form)):
-            yield " ".join(command.split())
+def _commands(line: str) -> set[str]:
+    """Quotes are not tracked, so whatever may be syntax is read both as that and as text."""
+    forms = {_QUOTING.sub("", form) for form in (line, _CONTINUATION.sub("\n", line))}
+    forms |= {_bare(form) for form in forms} | {_COPYING.sub(">", form) for form in forms}
+    commands = forms | {one for form in forms for one in _BETWEEN_COMMANDS.split(form)}
+    commands |= {_bare(one) for one in commands} | {_REDIRECTION.sub(" ", one) for one in commands}
+    return {" ".join(command.split()) for command in commands}
+
+
+def _bare(command: str) -> str:
+    return _REDIRECTION.sub(" ", _COMMENT.sub("", command))

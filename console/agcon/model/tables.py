@@ -38,7 +38,7 @@ class Table(BaseModel):
 def parse_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise _not_toml(text, str(error)) from None
 
 

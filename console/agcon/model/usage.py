@@ -18,10 +18,27 @@ WARNING_SHARE = Decimal("0.8")
 """Of a cap. From there on, the operator is warned."""
 
 _TIME = re.compile(r"(?:([\d.]+)d)?(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s?)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
-def _without_dollar_sign(value: object) -> object:
-    return value.strip().removeprefix("$") if isinstance(value, str) else value
+def _as_an_amount(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    figure = value.strip().removeprefix("$").lstrip()
+    if "," not in figure:
+        return figure
+    # To much of the world, a bare 1,500 is one and a half.
+    if _GROUPED.fullmatch(figure) and ("$" in value or "." in value):
+        return figure.replace(",", "")
+    raise ValueError("a comma can be read two ways. Write it as 1500 or as 1.5")
+
+
+def _as_a_count(value: object) -> object:
+    if isinstance(value, str) and _GROUPED.fullmatch(value.strip()):
+        return value.replace(",", "")
+    if isinstance(value, str) and "." in value:  # 500.000 would be read as 500.
+        raise ValueError("expected a whole number, such as 500000")
+    return _not_a_switch(value)
 
 
 def _not_a_switch(value: object) -> object:
@@ -52,7 +69,7 @@ def _plain_number(value: Decimal) -> int | float:
 
 Money = Annotated[
     Decimal,
-    BeforeValidator(_without_dollar_sign),
+    BeforeValidator(_as_an_amount),
     Field(ge=0, lt=10**12),
     PlainSerializer(float, when_used="json"),
 ]
@@ -61,7 +78,7 @@ Money = Annotated[
 NOT_A_SWITCH = BeforeValidator(_not_a_switch)
 """Without it, `true` would be read as 1."""
 
-Count = Annotated[int, NOT_A_SWITCH, Field(ge=0)]
+Count = Annotated[int, BeforeValidator(_as_a_count), Field(ge=0)]
 TimeLimit = Annotated[int, BeforeValidator(_in_seconds), Field(ge=0, lt=10**9)]
 """Whole seconds. `90`, `"90s"`, `"30m"` and `"1h30m"` are all read."""
 

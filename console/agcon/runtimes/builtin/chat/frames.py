@@ -15,12 +15,17 @@ FRAME_BYTES = 64 * 2**20
 async def read_frames(body: AsyncIterable[bytes]) -> AsyncIterator[Frame]:
     """Every kind of error comes as `{"error": {...}}`, and the end marker as `DONE` itself."""
     held: list[str] = []
+    size = 0
     is_data = is_error = False
     async for line in _lines(body):
+        size = size + len(line) if held else len(line)
+        if size > FRAME_BYTES:
+            yield error_frame(f"The server sent a frame of over {FRAME_BYTES // 2**20} MB.")
+            return
         field, _, value = line.partition(":")
         if not line.strip():
             if text := "\n".join(held):
-                yield _frame(_parsed(text), is_error) or _garbled(text, is_error)
+                yield _frame(_parsed(text), is_error) or garbled(text, is_error=is_error)
             held, is_error = [], False
         elif field == "event":
             is_error = value.strip() == "error"
@@ -38,13 +43,18 @@ async def read_frames(body: AsyncIterable[bytes]) -> AsyncIterator[Frame]:
         if (frame := _frame(_parsed(text), is_error)) is not None:
             yield frame
         elif is_error or not is_data:  # Half a data line is only a stream that stopped.
-            yield _garbled(text, is_error)
+            yield garbled(text, is_error=is_error)
 
 
 def error_frame(error: object) -> Frame:
     if not isinstance(error, dict):
         return {"error": {"message": str(error)}}
     return {"error": error if error.get("message") else error | {"message": json.dumps(error)}}
+
+
+def garbled(text: str, *, is_error: bool = False) -> Frame:
+    words = one_line(text, 300)
+    return error_frame(words if is_error else f"This is not a Chat Completions stream: {words}")
 
 
 async def _lines(body: AsyncIterable[bytes]) -> AsyncIterator[str]:
@@ -56,8 +66,8 @@ async def _lines(body: AsyncIterable[bytes]) -> AsyncIterator[str]:
             *whole, rest = rest.split(b"\n")
             for line in whole:
                 yield line.decode("utf-8-sig", "replace").rstrip("\r")
-        elif len(rest) > FRAME_BYTES:
-            yield f"error: The server sent a line of over {FRAME_BYTES // 2**20} MB."
+        if len(rest) > FRAME_BYTES:
+            yield rest.decode("latin-1")  # A character for each byte, so that it is refused.
             return
     if rest:
         yield rest.decode("utf-8-sig", "replace")
@@ -79,8 +89,3 @@ def _frame(value: object, is_error: bool) -> Frame | None:
         case dict():
             return value
     return None
-
-
-def _garbled(text: str, is_error: bool) -> Frame:
-    words = one_line(text, 300)
-    return error_frame(words if is_error else f"This is not a Chat Completions stream: {words}")
