@@ -20,16 +20,12 @@ from proof.crashes.rounds import Round, Terms
 
 ROUND_KILLS = 25
 SHOWN_FAULTS = 10
-_KEPT_VARIABLES = ("PATH", "LANG", "LD_LIBRARY_PATH", "TMPDIR")
 
 
 def main(arguments: Sequence[str]) -> int:
     args = _parser().parse_args(arguments)
     if sys.platform != "linux":
         sys.exit("The harness adopts orphaned processes, so it needs Linux.")
-    for name in list(os.environ):  # A client passes its keys and proxies on to the host.
-        if name not in _KEPT_VARIABLES and not name.startswith("PYTHON"):
-            del os.environ[name]
     report, began = Report(), time.monotonic()
     print(f"agcon {agcon.__version__} from {agcon.__path__[0]}, seed {args.seed}", flush=True)
     with nursery() as forks:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
 from agcon.model import events as ev
@@ -52,9 +53,12 @@ class Evidence:
     host_log: str
 
     @property
+    def members(self) -> list[Summary]:
+        return [member for summary in self.summaries for member in summary.family()]
+
+    @cached_property
     def jobs(self) -> dict[ConversationId, str]:
-        members = (member for summary in self.summaries for member in summary.family())
-        return {one.id: job[1] for one in members if (job := jobs.JOB.search(one.title))}
+        return {one.id: job[1] for one in self.members if (job := jobs.JOB.search(one.title))}
 
     def events(self, kind: type[E]) -> list[tuple[str, E]]:
         """Each with its job."""
@@ -64,8 +68,11 @@ class Evidence:
     def lines(self, word: str) -> list[Line]:
         return [line for line in self.ledger if line.word == word]
 
-    def last_request(self, job: str | None) -> Request | None:
-        return next((one for one in reversed(self.requests) if one.job == job), None)
+    @cached_property
+    def last_requests(self) -> dict[str, Request]:
+        """By job: the one whose reply is its answer."""
+        answers = {member.answer for member in self.members}
+        return {one.job: one for one in self.requests if one.is_final and one.text in answers}
 
 
 def audit(evidence: Evidence) -> list[Fault]:
@@ -111,8 +118,8 @@ def _messages(evidence: Evidence) -> Iterator[str]:
     for said in evidence.said:
         if said.text is None:
             continue
-        job = evidence.jobs.get(said.item.conversation) if said.item else said.job
-        last, due = evidence.last_request(job), int(said.acknowledged)
+        job = evidence.jobs.get(said.item.conversation, "") if said.item else said.job
+        last, due = evidence.last_requests.get(job), int(said.acknowledged)
         heard = last.heard.count(said.text) if last else 0
         stored = due if said.item else queued[said.text]
         if (stored, heard) != (due, due):
@@ -139,10 +146,9 @@ def _owners(evidence: Evidence) -> Iterator[str]:
     for job, losses in Counter(job for job, _ in evidence.events(ev.ExecutionLost)).items():
         if losses > evidence.owners_killed:
             yield f"{job} lost its owner {losses} times in {evidence.owners_killed} kills."
-    for summary in evidence.summaries:
-        for member in summary.family():
-            if member.state == "running":
-                yield f"{evidence.jobs[member.id]} is still running."
+    for member in evidence.members:
+        if member.state == "running":
+            yield f"{evidence.jobs[member.id]} is still running."
 
 
 def _handoffs(evidence: Evidence) -> Iterator[str]:
@@ -224,8 +230,8 @@ def _progress(evidence: Evidence) -> Iterator[str]:
     for job, times in Counter(named.values()).items():
         if times > 1:
             yield f"{job} was begun {times} times."
-    for member in (member for summary in evidence.summaries for member in summary.family()):
-        last = evidence.last_request(job := named[member.id])
+    for member in evidence.members:
+        last = evidence.last_requests.get(job := named[member.id])
         if not (member.state == "completed" and last and member.answer == last.text):
             yield f"{job} is {member.state}, with the answer {member.answer!r}."
     if "Traceback" in evidence.host_log:

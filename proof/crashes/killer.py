@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -52,22 +53,26 @@ class Killer:
         self._socket = nursery.socket.with_name("killer")
         self._hosts, self._console_prompt = 0, ""
         self._host_stand_in: subprocess.Popen[bytes] | None = None
+        self._attending: list[asyncio.Task[None]] = []
         self._striking = asyncio.Lock()
-        self._environment = {
+        self.environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(home.config_dir.parent),
             "AGCON_HOME": str(home.data_dir),
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
-        }
+        } | {name: value for name, value in os.environ.items() if name.startswith("LD_")}
 
     async def listen(self) -> asyncio.Server:
-        return await asyncio.start_unix_server(self._attend, self._socket)
+        return await asyncio.start_unix_server(
+            lambda *ends: self._attending.append(asyncio.create_task(self._attend(*ends))),
+            self._socket,
+        )
 
     @property
     def has_host(self) -> bool:
         """Whether one is starting or alive."""
-        return self._host_stand_in is not None and self._host_stand_in.poll() is None
+        return self._host_stand_in is not None
 
     def start_host(self) -> None:
         self._hosts += 1
@@ -78,14 +83,23 @@ class Killer:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env=self._environment,
+                env=self.environment,
                 cwd="/",
             )
 
-    def start_console(self, workspace: Path, agent: str, prompt: str) -> Terminal:
+    @contextlib.asynccontextmanager
+    async def console(self, workspace: Path, agent: str, prompt: str) -> AsyncIterator[Terminal]:
         """The prompt that will be typed tells the console's own opening from the others."""
         self._console_prompt = prompt
-        return Terminal(self._command("console", "--agent", agent), self._environment, workspace)
+        shutil.rmtree(self._home.data_dir / "composer", ignore_errors=True)  # The last one's draft.
+        terminal = Terminal(self._command("console", "--agent", agent), self.environment, workspace)
+        try:
+            yield terminal
+        finally:
+            if survivor := self.programs.pop("console", None):
+                survivor.process.kill()
+            await asyncio.to_thread(terminal.close)
+            await asyncio.to_thread(terminal.process.wait)
 
     async def strike(self, aim: Aim) -> bool:
         """Return once the victim is dead, or false if it is not alive."""
@@ -98,6 +112,8 @@ class Killer:
                 self._hosts += 1
             program.process.kill()
             await program.ended.wait()
+            while program.process.is_running():  # Until it is reaped, it may still hold its lock.
+                await asyncio.sleep(0.005)
             if aim.victim == "host":
                 self._bury_host()
             self.kills.append(kill)
@@ -105,13 +121,16 @@ class Killer:
 
     async def close(self) -> None:
         self.programs.clear()
+        self._hosts += 1
         await asyncio.to_thread(self._nursery.clear)
         self._bury_host()
+        await asyncio.gather(*self._attending)
 
     def _bury_host(self) -> None:
         if self._host_stand_in:
             self._host_stand_in.kill()
             self._host_stand_in.wait()
+            self._host_stand_in = None
 
     def _command(self, role: Victim, *arguments: str) -> list[str]:
         return self._nursery.command(role, self._socket, self._hosts, *arguments)

@@ -99,6 +99,10 @@ def _become(line: socket.socket, own: Nursery) -> NoReturn:
         for standard, given in enumerate(socket.recv_fds(line, 1, 3)[1]):
             os.dup2(given, standard)
             os.close(given)
+        for standard, name in enumerate(("stdin", "stdout", "stderr")):
+            # The old ones remember what kind of file they were opened on.
+            stream = os.fdopen(standard, "w" if standard else "r", 1, "utf-8", closefd=False)
+            vars(sys).update({name: stream, f"__{name}__": stream})
         order = json.loads(line.makefile().readline())
         os.environ.clear()
         os.environ.update(order["environment"])

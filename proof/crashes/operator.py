@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import json
 import random
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeVar
@@ -69,6 +70,7 @@ class Operator:
         """Commands that the host may be carrying out."""
         self._seed, self._home, self._ledger = seed, home, ledger
         self._client: Client | None = None
+        self._asked: Counter[tuple[str, str, str | None]] = Counter()
         self._connecting, self._free = asyncio.Lock(), asyncio.Event()
         self._free.set()
         self._jobs, self._numbers = itertools.count(1), itertools.count(1)
@@ -111,7 +113,7 @@ class Operator:
                 text = self._words()
                 await self._say(job, c.Send(conversation=conversation, text=text), text)
             elif summary.inbox:
-                await self._settle(job, chance.choice(summary.inbox), chance)
+                await self._settle(job, chance.choice(summary.inbox))
             elif summary.at_rest:
                 raise StuckError(f"It is {summary.state}, with nothing in the inbox.")
 
@@ -125,9 +127,12 @@ class Operator:
         if self._client:
             await self._client.close()
 
-    async def _settle(self, job: str, item: Item, chance: random.Random) -> None:
+    async def _settle(self, job: str, item: Item) -> None:
         if item.kind not in _CHOICES:
             raise StuckError(f"It has a `{item.kind}` item: {item.detail or item.title}")
+        # By what it is about, so that the seed gives the same answer whatever the timing.
+        self._asked[about := (job, item.kind, jobs.effect_of(item.arguments))] += 1
+        chance = random.Random(f"{self._seed} {about} {self._asked[about]}")
         action = chance.choice([one for one in _CHOICES[item.kind] if one in item.actions])
         decision = self._decision(item, action, chance)
         effect = jobs.effect_of(decision.arguments or item.arguments)

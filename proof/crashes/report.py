@@ -29,7 +29,7 @@ class Report:
 
     def __str__(self) -> str:
         broken = Counter(fault.promise for fault in self.faults)
-        tables = [
+        tables: list[list[tuple[object, ...]]] = [
             self._by_victim(),
             self._by_boundary(),
             [("Work", "Count"), *self.work.items()],

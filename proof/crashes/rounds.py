@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import random
 import time
 from collections import Counter, deque
@@ -9,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+from unittest import mock
 
 import psutil
 
@@ -35,7 +37,7 @@ MOMENT_SECONDS = 0.6
 """A random moment lies within this time."""
 PASTE_SECONDS = 0.3
 """An Enter that followed the text any sooner might be taken for part of a paste."""
-MOST_COMMITS = 20_000
+MOST_COMMITS = 10_000
 """During one wait. Past that, the work goes round in circles."""
 
 
@@ -74,22 +76,26 @@ class Round:
         self._killer = Killer(nursery, self._home, self._in_flight, journal=terms.journal)
         self._operator = Operator(terms.seed, self._home, self._ledger)
         self._work: list[asyncio.Task[None]] = []
+        self._unattended: dict[str, str] = {}
+        """The jobs that were typed into consoles, by prompt."""
 
     async def play(self, aims: Sequence[Aim]) -> Outcome:
-        evidence = None
-        async with await self._killer.listen():
-            try:
+        evidence, server = None, await self._killer.listen()
+        try:
+            # A client passes its keys and proxies on to the host.
+            with mock.patch.dict(os.environ, self._killer.environment, clear=True):
                 evidence = await self._play(deque(aims))
-                faults = audit(evidence)
-            except _BrokenError as broken:
-                faults = [broken.fault]
-            finally:
-                for task in self._work:
-                    task.cancel()
-                await asyncio.gather(*self._work, return_exceptions=True)
-                await self._killer.close()
-                await self._operator.close()
-                self._model.server.close()
+            faults = audit(evidence)
+        except _BrokenError as broken:
+            faults = [broken.fault]
+        finally:
+            for task in self._work:
+                task.cancel()
+            await asyncio.gather(*self._work, return_exceptions=True)
+            server.close()
+            await self._killer.close()
+            await self._operator.close()
+            self._model.server.close()
         return Outcome(self._killer.kills, self._killer.committed, faults, evidence)
 
     async def _play(self, aims: deque[Aim]) -> Evidence:
@@ -105,8 +111,13 @@ class Round:
                 await self._kill(aim, *([aims.popleft()] if follows else []))
                 await self._require_owners(killer.kills[-1].aim)
         operator.begins_jobs = False
-        await self._until(lambda: all(task.done() for task in self._work), "the work to finish")
+        await self._finish_work()
+        await self._adopt()  # A console's message may have been on its way at the last look.
+        await self._finish_work()
         return await self._await(self._evidence(), "the log")
+
+    async def _finish_work(self) -> None:
+        await self._until(lambda: all(task.done() for task in self._work), "the work to finish")
 
     async def _kill(self, aim: Aim, *then: Aim) -> None:
         killer = self._killer
@@ -141,40 +152,30 @@ class Round:
     async def _kill_console(self, aim: Aim) -> None:
         """It begins a job and shows it. The job is then the operator's to finish."""
         text = jobs.prompt(job := self._operator.new_job())
-        terminal = self._killer.start_console(self._workspace, jobs.LEAD, text)
-        is_shown = aim.side is not None and aim.event != OPENING
-        try:
+        async with self._killer.console(self._workspace, jobs.LEAD, text) as terminal:
             await self._see(terminal, f"Message {jobs.LEAD}")
             terminal.send(text)
             await self._see(terminal, text)
             await asyncio.sleep(PASTE_SECONDS)
             terminal.send("\r")
-            if is_shown:
+            if aim.side and aim.event != OPENING:
                 await self._see(terminal, f"Working on {job}.")
             await self._kill(aim)
-        finally:
-            terminal.process.kill()
-            await asyncio.to_thread(terminal.close)
         if aim.side:  # Its message had reached the host. At a random moment, it need not have.
             self._operator.said.append(Said(job, acknowledged=True, text=text))
-        self._work.append(asyncio.create_task(self._adopt(job)))
+        self._unattended[text] = job
+        await self._adopt()
 
-    async def _adopt(self, job: str) -> None:
-        """Only at the end is it certain that the console's message is not still on its way."""
-        while True:
-            is_last_look = not self._operator.begins_jobs
-            for summary in await self._summaries(recent=0):
-                if summary.title == jobs.prompt(job):
-                    return await self._operator.attend(job, summary.id)
-            if is_last_look:
-                return None
-            await asyncio.sleep(1)
+    async def _adopt(self) -> None:
+        for summary in await self._await(self._summaries(recent=0), "a listing"):
+            if job := self._unattended.pop(summary.title, None):
+                self._work.append(asyncio.create_task(self._operator.attend(job, summary.id)))
 
     async def _see(self, terminal: Terminal, text: str) -> None:
         try:
             await asyncio.to_thread(terminal.wait, text, time.monotonic() + self._terms.patience_s)
         except UnfinishedError as error:
-            screen = "\n".join(error.__notes__)
+            screen = "\n".join(error.__notes__).strip()
             raise _BrokenError(Fault("progress", f"The console {error}. {screen}")) from None
 
     async def _summaries(self, recent: int | None = None) -> tuple[Summary, ...]:
