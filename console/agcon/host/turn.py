@@ -60,6 +60,7 @@ class HostTurn:
         self._held: dict[EntryId, asyncio.Future[Decision]] = {}
         self._mail = asyncio.Event()
         self._over = False
+        self._output_dir = Path(assignment.output_dir)
 
     # What the runtime calls
 
@@ -211,9 +212,7 @@ class HostTurn:
             case ev.Update() if event.id not in execution.calls:
                 return []
             case ev.ToolEnded():
-                return [
-                    spilled(masked(storable(event), known.mask()), Path(self.assignment.output_dir))
-                ]
+                return [spilled(masked(storable(event), known.mask()), self._output_dir)]
         return [event]
 
     def _priced(self, start: ev.ModelCallStarted, end: ev.ModelCallEnded) -> list[ev.Event]:

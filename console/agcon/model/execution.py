@@ -20,6 +20,8 @@ LONGEST_CYCLE = 6
 PROCESSES_KEPT = 100
 FINISHED_KEPT = 6
 
+_CANONICAL = json.JSONEncoder(sort_keys=True)
+
 
 class OpenCall(Folded):
     """A tool call with no result yet. `call` holds the arguments that it would run with."""
@@ -93,7 +95,14 @@ class Execution(Folded):
         )
 
     def apply(self, record: ev.Record) -> None:
-        match event := record.event:
+        match event := record.event:  # The commonest first.
+            case ev.Update() if event.id in self.calls:
+                self._update_call(self.calls[event.id], record)
+            case ev.TextStarted():
+                self.cut_short.clear()
+            case ev.ToolProposed():
+                self.calls[event.id] = OpenCall(id=event.id, call=event.call)
+                self.cut_short.clear()
             case ev.ExecutionPaused():
                 self.phase, self.resume_at = "paused", event.resume_at
             case ev.ExecutionLost():
@@ -117,17 +126,10 @@ class Execution(Folded):
                     self.cut_short[call] = self.calls[call].name()
                 elif item.kind in ("approval", "question") and not item.held:
                     self.calls[call].posted = not self.calls[call].call.owned
-            case ev.TextStarted():
-                self.cut_short = {}
             case ev.ModelCallStarted():
                 self.model_calls[event.id] = event
             case ev.ModelCallEnded():
                 self.model_calls.pop(event.id, None)
-            case ev.ToolProposed():
-                self.calls[event.id] = OpenCall(id=event.id, call=event.call)
-                self.cut_short = {}
-            case ev.Update() if event.id in self.calls:
-                self._update_call(self.calls[event.id], record)
 
     def _update_call(self, open_call: OpenCall, record: ev.Record) -> None:
         match event := record.event:
@@ -162,7 +164,7 @@ class Execution(Folded):
     def _sign(self, call: ToolCall, result: ToolResult) -> None:
         # A spilled result names its own file, which differs on every call.
         output = result.output.replace(result.output_file or "\0", "")
-        text = json.dumps([call.name, call.arguments, result.outcome, output], sort_keys=True)
+        text = _CANONICAL.encode([call.name, call.arguments, result.outcome, output])
         digest = int(hashlib.sha256(text.encode()).hexdigest()[:12], 16)
         if call.model_call and call.model_call == self.last_round and self.signatures:
             # A sum, since the calls of one round end in any order.
