@@ -130,10 +130,14 @@ def _messages(evidence: Evidence) -> Iterator[str]:
 def _decisions(evidence: Evidence) -> Iterator[str]:
     settled = [(event.id, event.decision) for _, event in evidence.events(ev.ItemSettled)]
     accounted = {line.subject for line in evidence.ledger if line.word in (RAN, WAIVED)}
+    answered: set[str] = set()
     for said in evidence.said:
         item, decision = said.item, said.decision
         if not (said.acknowledged and item and decision) or decision.action == "kill":
             continue  # A `kill` leaves its item open.
+        if item.id in answered:
+            yield f"{item.id} of {said.job} was answered, and came back."
+        answered.add(item.id)
         if (times := settled.count((item.id, decision))) != 1:
             yield f"`{decision.action}` on {item.id} of {said.job} is stored {times} times."
         effect = jobs.effect_of(decision.arguments or item.arguments)

@@ -117,6 +117,7 @@ def with_state(state):
         (without_events(ev.MessageQueued), "messages", "Stored: 0. Heard: 1."),
         (with_requests(heard=""), "messages", "Stored: 1. Heard: 0."),
         (without_events(ev.ItemSettled), "decisions", "is stored 0 times"),
+        (lambda e: {"said": e.said * 2}, "decisions", "came back"),
         (without_lines(RAN, WAIVED), "decisions", "never happened"),
         (lambda _: {"owners_killed": 0}, "owners", "lost its owner"),
         (with_state("running"), "owners", "still running"),
