@@ -4,6 +4,7 @@ import json
 
 from agcon.model.errors import UsageError
 from agcon.model.inbox import Decision, Item
+from agcon.model.outside_json import keepable
 from agcon.model.summary import Summary
 from agcon.model.text import inert
 from agcon.protocol import commands as c
@@ -131,8 +132,8 @@ async def _edit_arguments(context: Context, item: Item) -> None:
 
     async def allow(text: str) -> Summary:
         try:
-            edited = {lone: text} if as_is else json.loads(text)
-        except ValueError as error:
+            edited = {lone: text} if as_is else keepable(json.loads(text))
+        except (ValueError, RecursionError) as error:
             raise UsageError(f"That is not JSON: {error}.") from None
         if not isinstance(edited, dict):
             raise UsageError("The arguments are a JSON object, in braces.")
