@@ -1,12 +1,14 @@
 """The console as a program: its clock, the way that keys reach it, and how it ends."""
 
 import asyncio
+import contextlib
 import gc
 import math
 import os
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
@@ -18,6 +20,7 @@ from textual.widget import Widget
 
 from agcon.home import Home
 from agcon.model.errors import AgconError
+from agcon.model.loading import loading
 from agcon.model.text import excerpt, inert
 from agcon.protocol.keeping import Hit
 from agcon.ui import help as keys_help
@@ -66,10 +69,12 @@ class Console(App[AgconError]):
     BINDINGS = [DETACH]
     ENABLE_COMMAND_PALETTE = False  # It reads its entries as markup.
 
-    def __init__(self, home: Home, opening: Opening) -> None:
+    def __init__(
+        self, home: Home, opening: Opening, on_laid_out: Callable[[], None] = lambda: None
+    ) -> None:
         # Otherwise Textual would turn the terminal's own colours into black on black.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        self._opening = opening
+        self._opening, self._on_laid_out = opening, on_laid_out
         self._frames = Frames(lambda: self.main.call_next(self._draw))
         self._last_notice = ("", 0.0)
         self.animation_level = "none"
@@ -105,7 +110,7 @@ class Console(App[AgconError]):
         self.set_interval(1, self._tick)
         self.set_interval(SAVING_SECONDS, self.fleet.seat.marks.save)
         self.run_worker(self._run())
-        self.main.call_after_refresh(self._show_while_waiting)
+        self.main.call_after_refresh(self._laid_out)
 
     def on_unmount(self) -> None:
         self.fleet.seat.marks.save()
@@ -228,9 +233,9 @@ class Console(App[AgconError]):
             assert isinstance(cause, AgconError)
             self.exit(cause)
 
-    def _show_while_waiting(self) -> None:
-        """A host that has not even greeted us leaves time to paint the empty panes."""
-        if self.fleet.first.link.welcome is None:
+    def _laid_out(self) -> None:
+        self._on_laid_out()
+        if self.fleet.first.link.welcome is None:  # There is time to paint the empty panes.
             self.main.unveil()
 
     def _tick(self) -> None:
@@ -285,7 +290,9 @@ class Console(App[AgconError]):
 
 def run_console(opening: Opening) -> int:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    console = Console(Home.locate(), opening)
-    if error := console.run():
-        raise error
+    with contextlib.ExitStack() as starting:
+        starting.enter_context(loading())  # The widgets and their styles stay for life too.
+        console = Console(Home.locate(), opening, starting.close)
+        if error := console.run():
+            raise error
     return console.return_code or 0
