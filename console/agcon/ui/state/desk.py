@@ -238,8 +238,8 @@ class Desk:
         self._on_change()
 
     async def _catch_up(self) -> None:
+        self.agents.hurry()  # A host that has just started loads their runtimes while we draw.
         await self.listing.catch_up(self.opened.id if self.opened else None)
-        self.agents.hurry()
         self.evidence.hurry()
         self.absence.catch_up()
         for reading in self._tiles.values():
