@@ -18,7 +18,6 @@ PATIENCE_SECONDS = 5.0
 """How long a client waits for its reply while the log cannot be written."""
 
 HELD = "Until then all work waits, and then it goes on by itself."
-TAKEN = "What you asked for is among that work, so do not ask again."
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +59,7 @@ class Outage:
             self._set_limits()
 
     @contextlib.asynccontextmanager
-    async def answering(self, *, is_change: bool) -> AsyncIterator[None]:
+    async def answering(self, remark: Callable[[], str]) -> AsyncIterator[None]:
         """Around a request, which gets the problem as its answer if it has to wait for the log."""
         try:
             async with asyncio.timeout_at(self._deadline()) as limit:
@@ -73,7 +72,7 @@ class Outage:
             if not limit.expired():
                 raise
             problem = self.problem or "The log could not be written just now."
-            raise HostUnreachableError(f"{problem} {TAKEN}" if is_change else problem) from None
+            raise HostUnreachableError(f"{problem} {remark()}".strip()) from None
 
     def _deadline(self) -> float | None:
         return asyncio.get_running_loop().time() + PATIENCE_SECONDS if self.problem else None

@@ -38,8 +38,10 @@ from agcon.model.summary import Summary
 from agcon.model.text import counted
 from agcon.protocol import commands as c
 from agcon.protocol.frames import Welcome
+from agcon.protocol.hosting import HostingCommand
 from agcon.protocol.keeping import Delete, Prune
 from agcon.protocol.results import HostStatus
+from agcon.protocol.setup import SetupCommand
 from agcon.runtimes.tools.mcp import folders
 from agcon.store.schema import FORMAT
 
@@ -103,8 +105,16 @@ class Service:
         self.keeper.begin()
 
     def answering(self, command: c.Command) -> contextlib.AbstractAsyncContextManager[None]:
-        is_change = isinstance(command, c.Change | Delete | Prune)
-        return self.journal.outage.answering(is_change=is_change)
+        if isinstance(command, HostingCommand | SetupCommand):  # Checks, which may be slow.
+            return contextlib.nullcontext()
+
+        def remark() -> str:
+            if isinstance(command, c.Change | Delete | Prune):
+                return "What you asked for is among that work, so do not ask again."
+            running = ", ".join(live.id for live in self._executions.runs.all())
+            return running and f"`agcon stop` still ends the commands of: {running}."
+
+        return self.journal.outage.answering(remark)
 
     async def in_full(self, command: c.Command) -> c.Command:
         return await prefixes.in_full(self.journal, command)

@@ -80,7 +80,7 @@ class Tracker:
     def _warn_if_gone(self, workspace: Path) -> None:
         was_there, self._is_there = self._is_there, os.access(workspace, os.F_OK)
         if was_there and not self._is_there:
-            text = f"The workspace {workspace} is gone. Tools fail until it is created again."
+            text = f"The workspace {workspace} is gone. Create it again for the tools that need it."
             self._live.commit(ev.Noted(text=text, level="warning"))
 
 
