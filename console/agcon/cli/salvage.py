@@ -51,11 +51,11 @@ async def _run(home: Home, *, dry_run: bool) -> Report:
 
 
 def _print(report: Report) -> None:
-    lost = f"{'' if report.exact else 'at least '}{report.lost_events:,}"
-    print(f"{counted(report.kept_events, 'event')} kept, {lost} lost.")
+    lost = "lost" if report.exact else "known to be lost. More may be gone without a trace"
+    print(f"{counted(report.kept_events, 'event')} kept, {report.lost_events:,} {lost}.")
     if not report.exact and report.last_event_at:
         last = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(report.last_event_at))
-        print(f"Any conversation may lack more, above all from after {last}.")
+        print(f"The last one kept is from {last}.")
     if report.conversations:
         columns = ("ID", Column("LOST", "figure"), "NOW", "TITLE")
         print_table(columns, map(_row, report.conversations), "")

@@ -13,7 +13,9 @@ def faults(db: sqlite3.Connection) -> list[str]:
     if found := page_faults(db):
         return found
     try:
-        broken = [name for query in (_RECORDS, _SNAPSHOTS) for (name,) in db.execute(query)]
+        is_folded = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'snapshots'").fetchone()
+        queries = (_RECORDS, _SNAPSHOTS) if is_folded else (_RECORDS,)
+        broken = [name for query in queries for (name,) in db.execute(query)]
     except sqlite3.DatabaseError as error:
         return [str(error)]
     return [f"{name} is not JSON" for name in broken[:MOST_FAULTS]]

@@ -70,9 +70,10 @@ def connect(path: Path) -> sqlite3.Connection:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
     connection = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)
     try:
-        if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-            marks = pragma(connection, "application_id"), pragma(connection, "user_version")
-            require_our_format(path, *marks)
+        is_empty = not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+        if (found := pragma(connection, "user_version")) or not is_empty:
+            owner = APPLICATION_ID if is_empty else pragma(connection, "application_id")
+            require_our_format(path, owner, found)
         connection.execute("PRAGMA journal_mode = WAL")
         # A tool's start has to survive a power cut too, or the tool could run twice.
         connection.execute("PRAGMA synchronous = FULL")

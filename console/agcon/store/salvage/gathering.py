@@ -8,6 +8,7 @@ import contextlib
 import json
 import sqlite3
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agcon.model.base import ConversationId
@@ -15,7 +16,7 @@ from agcon.model.conversation import Conversation
 from agcon.model.events import Record
 from agcon.store import log
 from agcon.store.inserts import insert_all
-from agcon.store.raw import Cell, RawFile
+from agcon.store.raw import Cell, RawFile, Value
 
 EVENTS_ROOT = 2
 """The page of the first table, for when the list of tables is lost."""
@@ -105,15 +106,17 @@ class _Gatherer:
         return None
 
     def _event(self, seq: int, owner: bytes, text: bytes) -> None:
-        """A record that disagrees with its row has been altered, though it is still JSON."""
         conversation = owner.decode()
-        self._witness(seq, conversation)
-        with contextlib.suppress(ValueError, sqlite3.IntegrityError):
+        try:
             record = Record.model_validate_json(text)
-            if (record.seq, record.conversation) == (seq, conversation):
+        except ValueError:
+            self.unreadable.add(seq)
+        else:
+            if (record.seq, record.conversation) != (seq, conversation):
+                raise ValueError("the row or its record is altered, and neither is a witness")
+            with contextlib.suppress(sqlite3.IntegrityError):  # An older page has it too.
                 insert_all(self._db, "events", [log.row_of(record)])
-                return
-        self.unreadable.add(seq)
+        self._witness(seq, conversation)
 
     def _snapshot(self, text: bytes) -> None:
         try:
@@ -127,8 +130,7 @@ class _Gatherer:
     def _witness(self, seq: int, conversation: str) -> None:
         self._db.execute("INSERT OR IGNORE INTO witnessed VALUES (?, ?)", [seq, conversation])
 
-    def _insert(self, table: str, row: object) -> str:
-        assert isinstance(row, list)
+    def _insert(self, table: str, row: Sequence[Value]) -> str:
         texts = [value.decode() if isinstance(value, bytes) else value for value in row]
         self._db.execute(
             f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", texts
