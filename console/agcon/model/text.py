@@ -8,6 +8,8 @@ _SEQUENCES = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]"  # CSI: colours, cursor moves, screen modes
     r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # OSC and its kin: titles, the clipboard
 )
+_BEGUN = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}|[\]PX^_][^\x07\x1b\n]{0,400}\x1b?)?"
+_UNFINISHED = re.compile(rf"\r(?:{_SEQUENCES.pattern}){{0,8}}(?:{_BEGUN})?\Z|{_BEGUN}\Z")
 _DIRECTION = "\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
 _CONTROLS = re.compile(f"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029{_DIRECTION}]")
 _LONG_GAP = re.compile(r" {17,}|\n{4,}")
@@ -26,6 +28,11 @@ def inert(text: str) -> str:
     """Text that cannot command a terminal: sequences are removed, other controls spelled out."""
     text = _SEQUENCES.sub("", text).replace("\r\n", "\n")
     return _CONTROLS.sub(lambda match: _escape(match[0]), text)
+
+
+def settled_length(text: str) -> int:
+    """Of a stream so far: how much `inert` will show the same way, whatever follows."""
+    return found.start() if (found := _UNFINISHED.search(text)) else len(text)
 
 
 def as_a_terminal_leaves_it(output: str) -> str:
