@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.runtimes.acp.scripting import results
+from tests.runtimes.record import results
 
 pytestmark = pytest.mark.shared_host
 

@@ -7,7 +7,6 @@ import re
 import sys
 import uuid
 from argparse import Namespace
-from pathlib import Path
 from typing import BinaryIO
 
 from agcon.cli.connection import call, connect
@@ -16,6 +15,7 @@ from agcon.cli.progress import Meter, progress
 from agcon.cli.target import workspace_of
 from agcon.model.errors import UsageError
 from agcon.protocol.commands import Import
+from agcon.protocol.downloads import typed_path
 from agcon.protocol.frames import REQUEST_BYTES
 from agcon.protocol.keeping import EXPORT_FORMAT, Upload
 
@@ -31,7 +31,7 @@ FORMATS = {
 async def import_(args: Namespace) -> int:
     name, request = args.file, args.request_id or uuid.uuid4().hex
     try:
-        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
+        with sys.stdin.buffer if name == "-" else typed_path(name).open("rb") as file:
             start = file.read(LARGEST_BYTES + 1)
             format = args.format or _format_of(name, start)
             if format == EXPORT_FORMAT:

@@ -54,4 +54,5 @@ def workspace_of(args: Namespace) -> str | None:
         words = "The current directory has been deleted. Go to another, or give --workspace."
         raise UsageError(words) from None
     except (OSError, RuntimeError) as error:
-        raise UsageError(f"Cannot find the workspace: {error}. Give --workspace.") from None
+        why = str(error).removesuffix(".")
+        raise UsageError(f"Cannot find the workspace: {why}. Give --workspace.") from None

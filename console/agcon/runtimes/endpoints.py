@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
@@ -127,7 +128,11 @@ def _can_be_set(variables: Environment) -> Environment:
             raise ValueError('write each variable as NAME = "value", with no = in its name')
         if "\0" in value:
             raise ValueError(f"the value of {name} holds a NUL character")
-    return variables
+    return {name: _as_a_shell_sets(value) for name, value in variables.items()}
+
+
+def _as_a_shell_sets(value: str) -> str:
+    return f"{Path.home()}{value[1:]}" if value.startswith("~/") else value
 
 
 Address = Annotated[str, AfterValidator(_an_address)]

@@ -82,6 +82,8 @@ async def run(turn: Turn, call: EntryId, command: Command) -> Ran:
         for stream in streams:
             await _drain(stream.scribe, stream.reading)
         text, is_all = await asyncio.to_thread(output.summary, streams[0].file, str(path))
+    if not overrun and any(stream.scribe.returncode for stream in streams):
+        text = f"{text}\n[Its output could not be saved. Is the disk full?]".lstrip("\n")
     failure = overrun or _ending(child.returncode or 0)
     result = ToolResult(
         outcome="error" if failure else "ok",

@@ -88,14 +88,6 @@ def error(code, message):
     return {"error": {"code": code, "message": message}}
 
 
-def notes(agcon, summary):
-    return [event["text"] for event in agcon.events(summary["id"], "noted")]
-
-
-def results(agcon, summary):
-    return [event["result"] for event in agcon.events(summary["id"], "tool_ended")]
-
-
 def texts(agcon, summary):
     """Each block of text, as it is stored."""
     blocks = {}

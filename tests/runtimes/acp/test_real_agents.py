@@ -6,7 +6,8 @@ import psutil
 import pytest
 
 from tests.runtimes.acp import opencode
-from tests.runtimes.acp.scripting import notes, results, texts
+from tests.runtimes.acp.scripting import texts
+from tests.runtimes.record import notes, results
 from tests.support import codex_acp
 from tests.support.model_server import Gate, Reasoning, Refusal, Reply
 from tests.support.responses_server import Response, outputs, said

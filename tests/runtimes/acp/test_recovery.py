@@ -2,17 +2,8 @@
 
 import pytest
 
-from tests.runtimes.acp.scripting import (
-    ask,
-    cost,
-    end,
-    error,
-    notes,
-    results,
-    say,
-    start,
-    texts,
-)
+from tests.runtimes.acp.scripting import ask, cost, end, error, say, start, texts
+from tests.runtimes.record import notes, results
 from tests.support.rig import is_alive
 from tests.support.waiting import until
 

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from agcon.runtimes.transport.pool import IDLE_RESTORABLE
-from tests.runtimes.acp.scripting import error, notes, say
+from tests.runtimes.acp.scripting import error, say
+from tests.runtimes.record import notes
 from tests.support.rig import is_alive
 from tests.support.waiting import until
 

@@ -5,18 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.runtimes.acp.scripting import (
-    OPTIONS,
-    ask,
-    cost,
-    end,
-    notes,
-    results,
-    say,
-    start,
-    texts,
-    update,
-)
+from tests.runtimes.acp.scripting import OPTIONS, ask, cost, end, say, start, texts, update
+from tests.runtimes.record import notes, results
 from tests.support.rig import is_alive
 from tests.support.waiting import until
 

@@ -1,7 +1,5 @@
 """What came of a conversation with an ADK agent."""
 
-import json
-
 
 class Effects:
     """A file that commands add words to, which shows how often each ran."""
@@ -41,7 +39,3 @@ def notes(agcon, summary):
 
 def kinds(summary):
     return summary["state"], [item["kind"] for item in summary["inbox"]]
-
-
-def heard(model, text):
-    return json.dumps(model.requests[-1]).count(text)

@@ -5,7 +5,8 @@ import urllib.request
 import pytest
 
 from tests.runtimes.adk.gateway import Gateway
-from tests.runtimes.adk.reading import Effects, heard, kinds, notes, outcomes, texts
+from tests.runtimes.adk.reading import Effects, kinds, notes, outcomes, texts
+from tests.runtimes.record import heard
 from tests.support.model_server import Gate, Reply, call, shell
 from tests.support.waiting import until
 

@@ -3,8 +3,9 @@
 import pytest
 
 from agcon_conformance import Response
-from tests.runtimes.adk.reading import Effects, heard, kinds, notes, outcomes, texts
+from tests.runtimes.adk.reading import Effects, kinds, notes, outcomes, texts
 from tests.runtimes.codex import scripting
+from tests.runtimes.record import heard
 from tests.support.model_server import Gate, Reply, call, shell
 from tests.support.rig import CALL_USD
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.runtimes.agenta.deployment import Deployment, bash
 from tests.runtimes.agenta.stub_session import PROJECT
+from tests.runtimes.record import notes
 from tests.support.model_server import Gate, Reply, call
 from tests.support.waiting import until
 
@@ -27,10 +28,6 @@ def stubs(deployment, agcon, model):
     agcon.configure(ag=deployment.agent())
     yield deployment.stubs
     assert [path for path in deployment.stubs.asked if path[0] != "/"] == [], "It tried to leave."
-
-
-def notes(agcon, summary):
-    return [event["text"] for event in agcon.events(summary["id"], "noted")]
 
 
 def said(agcon, summary):

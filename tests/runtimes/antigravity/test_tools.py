@@ -3,13 +3,10 @@
 import pytest
 
 from tests.runtimes.antigravity.script import call, shell
+from tests.runtimes.record import results
 from tests.support.model_server import Reply
 
 pytestmark = [pytest.mark.outside, pytest.mark.shared_host]
-
-
-def results(agcon, summary):
-    return [event["result"] for event in agcon.events(summary["id"], "tool_ended")]
 
 
 def offered(model):

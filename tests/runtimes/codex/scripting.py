@@ -108,10 +108,6 @@ def by_thread(model, parent, child):
     model.script(*[step] * (len(parent) + len(child)))
 
 
-def heard(model, text, request=-1):
-    return json.dumps(model.requests[request]).count(text)
-
-
 def notes(agcon, conversation, level=None):
     noted = agcon.events(conversation, "noted")
     return [note["text"] for note in noted if level in (None, note.get("level", "info"))]

@@ -15,6 +15,7 @@ from agcon.runtimes.interface import Assignment, Completed
 from agcon_conformance import Response
 from tests.runtimes.builtin.bench import Bench
 from tests.runtimes.codex import scripting
+from tests.runtimes.record import heard
 
 pytestmark = pytest.mark.outside
 
@@ -61,6 +62,6 @@ async def test_a_thread_of_codex_exec_goes_on_and_its_past_is_not_charged(tmp_pa
     finally:
         await runtime.close()
 
-    assert [scripting.heard(model, text) for text in ("The disk is full.", "Be brief.")] == [1, 1]
+    assert [heard(model, text) for text in ("The disk is full.", "Be brief.")] == [1, 1]
     assert (host.shown(), host.state.tally.tokens.input) == (["Cleared."], 1000)
     assert host.events("world_shown")

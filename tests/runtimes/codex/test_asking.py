@@ -7,15 +7,8 @@ from pathlib import Path
 import pytest
 
 from agcon_conformance import Response
-from tests.runtimes.codex.scripting import (
-    Namespaced,
-    heard,
-    notes,
-    patch,
-    question,
-    results,
-    shell,
-)
+from tests.runtimes.codex.scripting import Namespaced, notes, patch, question, results, shell
+from tests.runtimes.record import heard
 from tests.support.model_server import call
 from tests.support.responses_server import outputs
 from tests.support.waiting import until

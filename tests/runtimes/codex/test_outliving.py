@@ -9,8 +9,9 @@ from agcon.runtimes.codex.connection import Connection
 from agcon.runtimes.codex.threads import join
 from agcon_conformance import Response
 from tests.host.scenes import spoken
-from tests.runtimes.codex.scripting import by_thread, heard, patch, question, results, shell, spawn
+from tests.runtimes.codex.scripting import by_thread, patch, question, results, shell, spawn
 from tests.runtimes.codex.server import TOKEN_VARIABLE, Server
+from tests.runtimes.record import heard
 from tests.support.model_server import Gate
 from tests.support.rig import children_of, is_alive
 from tests.support.waiting import eventually, until

@@ -7,13 +7,13 @@ from agcon_conformance import Response
 from tests.runtimes.codex.scripting import (
     OWN_SIGN_IN,
     by_thread,
-    heard,
     notes,
     results,
     shell,
     spawn,
     wait_for_spawned,
 )
+from tests.runtimes.record import heard
 from tests.support.rig import CALL_USD, is_alive
 from tests.support.waiting import until
 

@@ -6,7 +6,8 @@ import pytest
 
 from agcon.model.usage import Tokens
 from agcon_conformance import Response, Stream
-from tests.runtimes.codex.scripting import heard, notes, results, shell
+from tests.runtimes.codex.scripting import notes, results, shell
+from tests.runtimes.record import heard
 from tests.support.model_server import Gate, Reasoning, Refusal, Reply, call
 from tests.support.responses_server import outputs, said
 from tests.support.waiting import until

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.runtimes.pi import program
@@ -8,19 +6,6 @@ from tests.support.model_server import call
 
 def bash(command):
     return call("bash", command=command)
-
-
-def results(agcon, summary):
-    return [event["result"] for event in agcon.events(summary["id"], "tool_ended")]
-
-
-def notes(agcon, summary):
-    return [event["text"] for event in agcon.events(summary["id"], "noted")]
-
-
-def heard(model, text):
-    """How often the latest request holds the text."""
-    return json.dumps(model.requests[-1]).count(text)
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from tests.host.scenes import spoken
 from tests.runtimes.builtin.wires import WIRES
 from tests.runtimes.builtin.wires.wire import KEY, SIGNATURE, Thought
 from tests.runtimes.pi import program
-from tests.runtimes.pi.conftest import bash, heard, notes, results
+from tests.runtimes.pi.conftest import bash
+from tests.runtimes.record import heard, notes, results
 from tests.support.model_server import USAGE, Gate, Refusal, Reply
 
 pytestmark = [pytest.mark.outside, pytest.mark.shared_host]

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.runtimes.pi import program
-from tests.runtimes.pi.conftest import bash, heard, notes, results
+from tests.runtimes.pi.conftest import bash
+from tests.runtimes.record import heard, notes, results
 from tests.support.model_server import Reply, call
 from tests.support.waiting import until
 

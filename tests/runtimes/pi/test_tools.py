@@ -6,7 +6,8 @@ import psutil
 import pytest
 
 from tests.runtimes.pi import program
-from tests.runtimes.pi.conftest import bash, heard, notes, results
+from tests.runtimes.pi.conftest import bash
+from tests.runtimes.record import heard, notes, results
 from tests.support.model_server import Call, Reply, call
 from tests.support.rig import is_alive
 from tests.support.waiting import until

@@ -29,11 +29,11 @@ class AcpRuntime(Runtime):
         return await Run(turn, self._pool, self._spare).to_its_end()
 
     async def prestart(self, agent: Agent, environment: Environment, workspace: str) -> None:
-        settings = AcpSettings.model_validate(agent.settings)
+        settings = AcpSettings.of(agent)
         await self._spare.prepare(settings.launch(agent.id, environment, workspace))
 
     def check(self, agent: Agent, environment: Environment) -> None:
-        AcpSettings.model_validate(agent.settings).program(agent.id, environment)
+        AcpSettings.of(agent).program(agent.id, environment)
 
     async def close(self) -> None:
         await asyncio.gather(self._pool.close(), self._spare.close())

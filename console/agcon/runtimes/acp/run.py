@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from agcon.model import events as ev
 from agcon.model.base import EntryId
 from agcon.model.brief import before_messages, write_brief
-from agcon.model.errors import SettingsError
 from agcon.model.text import one_line
+from agcon.runtimes import lost_session
 from agcon.runtimes.acp import failures, spend
 from agcon.runtimes.acp.checkpoint import Checkpoint, digest
 from agcon.runtimes.acp.connection import Connection
@@ -19,6 +19,7 @@ from agcon.runtimes.acp.settings import AcpSettings
 from agcon.runtimes.acp.spare import Spare, start
 from agcon.runtimes.interface import Completed, Failed, Lost, Outcome, Paused, Turn
 from agcon.runtimes.transport.jsonrpc import PeerGoneError, RpcError
+from agcon.runtimes.transport.lease import Lease
 from agcon.runtimes.transport.memory import Checkpointing
 from agcon.runtimes.transport.pool import Pool
 
@@ -26,15 +27,12 @@ from agcon.runtimes.transport.pool import Pool
 class Run:
     def __init__(self, turn: Turn, pool: Pool[Connection], spare: Spare) -> None:
         job = turn.assignment
-        if job.workspace.path is None:
-            raise SettingsError(f"Agent {job.agent.id} needs a workspace directory on the host.")
-        self._turn, self._pool, self._key = turn, pool, (job.conversation, job.agent.id)
-        self._agent, self._spare = job.agent.id, spare
-        self._settings = AcpSettings.model_validate(job.agent.settings)
-        launch = self._settings.launch(job.agent.id, job.environment, job.workspace.path)
+        self._turn, self._agent, self._spare = turn, job.agent.id, spare
+        self._settings = AcpSettings.of(job.agent)
+        launch = self._settings.launch(job.agent.id, job.environment, job.directory())
         self._launch = replace(launch, tools=job.tools)
         self._memory = Checkpointing(turn, Checkpoint)
-        self._connection: Connection | None = None
+        self._lease = Lease(pool, job)
         self._at_rest = False
         """The process is sound and is doing nothing, so the next run can have it."""
 
@@ -42,10 +40,7 @@ class Run:
         try:
             return await self._work()
         finally:
-            if self._connection and self._at_rest:
-                self._pool.keep(self._key, self._connection)
-            else:
-                await self._discard()
+            await self._lease.release(keep=self._at_rest)
 
     async def _work(self) -> Outcome:
         if messages := await self._turn.take_messages():
@@ -78,15 +73,11 @@ class Run:
                 why = await connection.restore(session)
             except PeerGoneError:  # It would die of this session on every resume.
                 why = f"it {await connection.child.obituary()}"
-                await self._discard()
+                await self._lease.discard()
                 connection = await self._start()
             if why is None:
                 return connection, None
-            text = (
-                f"The session of {self._agent} could not be restored ({why.rstrip('.')}). "
-                "It starts a new one, with a brief in place of its history."
-            )
-            self._turn.report(ev.Noted(text=text, level="warning"))
+            self._turn.report(lost_session.warning(self._agent, why))
         await connection.open_session()
         if not session and not (self._memory.known.unanswered and self._memory.known.unsent):
             return connection, ""
@@ -94,7 +85,7 @@ class Run:
         return connection, write_brief(history)
 
     async def _kept(self) -> Connection | None:
-        kept = self._connection = await self._pool.take(self._key)
+        kept = await self._lease.take()
         if kept and kept.child.alive and kept.launch == self._launch:
             if kept.launch.environment == self._launch.environment:
                 return kept
@@ -106,21 +97,16 @@ class Run:
                 )
                 self._turn.report(ev.Noted(text=text))
                 return kept
-        await self._discard()
+        await self._lease.discard()
         return None
 
     async def _start(self) -> Connection:
         connection, greeting = await self._spare.take(self._launch) or await start(self._launch)
-        self._connection = connection
+        self._lease.connection = connection
         await greeting
         await connection.offer(self._launch.tools)
         self._turn.pulse()
         return connection
-
-    async def _discard(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            await asyncio.shield(self._pool.discard(self._key, connection))
 
     # Prompting
 
@@ -189,8 +175,8 @@ class Run:
             self._memory.keep(unsent=(*self._memory.known.unsent, *prompt.objections))
 
     async def _failure(self, error: Exception, *, in_turn: bool) -> Failed | Lost:
-        assert self._connection
-        child, greeting = self._connection.child, self._connection.greeting
+        assert self._lease.connection
+        child, greeting = self._lease.connection.child, self._lease.connection.greeting
         if isinstance(error, RpcError):
             if failures.needs_login(error):  # A new process will read the new credentials.
                 self._memory.keep(unsent=self._memory.known.messages, unanswered=())

@@ -198,7 +198,7 @@ class Story:
     def _asked(self, event: wire.Event, request: wire.FunctionCall, number: int) -> Events:
         """The server runs the call that the request names, so that is the one to show."""
         match request.args:
-            case {"originalFunctionCall": {"id": str(name), "name": str(tool), **rest}}:
+            case {"originalFunctionCall": {"id": str(name), "name": str(tool), **rest}} if name:
                 given = rest.get("args")
                 made = wire.FunctionCall(
                     id=name, name=tool, args=given if isinstance(given, dict) else {}

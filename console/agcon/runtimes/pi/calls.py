@@ -9,6 +9,7 @@ from agcon.model.base import EntryId, JsonObject, new_entry_id
 from agcon.model.diffs import file_diff
 from agcon.model.text import one_line
 from agcon.model.values import FileDiff, ToolCall, ToolResult
+from agcon.runtimes.arguments import as_arguments
 from agcon.runtimes.attachments import Save, saved
 from agcon.runtimes.pi import wire
 from agcon.runtimes.results import diff_of
@@ -43,7 +44,7 @@ class Call:
         titles = (self.arguments.get(name) for name in names)
         return ToolCall(
             name=one_line(self.name, 100),
-            arguments=self.arguments,
+            arguments=as_arguments(self.arguments),
             title=one_line(next((title for title in titles if isinstance(title, str)), ""), 500),
             model_call=self.model_call,
             provider_id=self.provider_id,

@@ -99,9 +99,9 @@ class Translation:
             if whole.startswith(streamed):
                 channel: Channel = "text" if part.text else "reasoning"
                 yield from self._text(index, channel, whole[len(streamed) :])
-        if reply.usage and (tokens := reply.usage.tokens):
-            fill = ContextFill(used=tokens.input + tokens.output, size=self.context_window)
-            yield ev.ContextMeasured(fill=fill)
+        tokens = reply.usage.tokens if reply.usage else None
+        if tokens and 0 <= (used := tokens.input + tokens.output) < 2**63:
+            yield ev.ContextMeasured(fill=ContextFill(used=used, size=self.context_window))
 
     def _start_batch(self) -> Iterator[Output]:
         if self._unannounced <= 0 and all(call.cleared for call in self.calls.values()):

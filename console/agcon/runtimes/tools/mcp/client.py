@@ -1,8 +1,6 @@
 """One session with an MCP server, over any link."""
 
 import asyncio
-import base64
-import binascii
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from agcon import __version__
 from agcon.model.base import EntryId, JsonObject
 from agcon.model.values import ToolResult
-from agcon.runtimes.attachments import Save
+from agcon.runtimes.attachments import Save, decoded
 from agcon.runtimes.tools.faults import RefusedError, UnansweredError
 from agcon.runtimes.tools.mcp import VERSIONS
 from agcon.runtimes.transport.jsonrpc import METHOD_NOT_FOUND, RpcError
@@ -163,7 +161,7 @@ def _as_text(block: Any, save: Save) -> str:
         case ({"data": str(data)} as part) | {"resource": {"blob": str(data)} as part}:
             kind = str(part.get("mimeType") or "application/octet-stream")
             try:
-                return f"[{kind}, saved as {save(base64.b64decode(data), kind)}]"
-            except (binascii.Error, ValueError):
-                return f"[{kind}, which could not be decoded]"
+                return f"[{kind}, saved as {save(decoded(data), kind)}]"
+            except (ValueError, OSError) as error:  # The call has happened, so it keeps its result.
+                return f"[{kind}, which could not be saved: {error}]"
     return json.dumps(block, ensure_ascii=False)
