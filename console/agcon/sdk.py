@@ -37,7 +37,8 @@ from agcon.model.values import (
     ToolResult,
     Workspace,
 )
-from agcon.protocol import commands, results
+from agcon.protocol import catalog as commands
+from agcon.protocol import results
 from agcon.protocol.client import Client
 from agcon.protocol.frames import Appended, Changed, FilesChanged
 from agcon.runtimes.elsewhere import Archive, Happening, News, Trail

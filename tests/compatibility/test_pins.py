@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from agcon import sdk
 from tests.compatibility import pinning, shapes, surface
 from tests.elsewhere.histories import Histories
 from tests.support.model_server import Reply
@@ -46,6 +47,10 @@ def test_the_surface_is_as_pinned(name):
 
 def test_every_command_takes_json_and_host():
     assert all(set(surface.EVERYWHERE) <= parser.flags().keys() for parser in surface.parsers())
+
+
+def test_a_script_can_name_every_command_of_the_protocol():
+    assert all(getattr(sdk.commands, one.__name__) is one for one in surface.wire_commands())
 
 
 def test_the_json_of_every_command_is_as_pinned(oldest, agcon, model):

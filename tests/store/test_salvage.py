@@ -172,6 +172,15 @@ def test_a_broken_record_harms_only_its_own_family(home, pristine, kind, words):
     assert sql(home.database, titles) == sql(pristine / "log.sqlite", titles)
 
 
+def test_events_of_which_no_index_knows_are_counted_by_the_gap_that_they_leave(home):
+    last = max(events_in(home.database))
+    sql(home.database, "DELETE FROM events WHERE seq IN (?, ?)", last - 2, last - 3)
+
+    report = salvage(home, dry_run=True)
+
+    assert (report.damaged, report.lost_events, report.exact) == (True, 2, False)
+
+
 def test_a_dry_run_reports_and_changes_nothing(home):
     overwrite(home.database, (leaves(home.database)[3] - 1) * PAGE, bytes(PAGE))
     before = {path: path.stat().st_mtime_ns for path in home.data_dir.rglob("*")}

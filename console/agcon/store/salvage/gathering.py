@@ -32,6 +32,8 @@ _MISSING = """
 @dataclass
 class Findings:
     lost: Counter[ConversationId] = field(default_factory=Counter)
+    untraced: int = 0
+    """Lost besides, as gaps in `seq` show, and of who knows which conversation."""
     exact: bool = True
     """Whether `lost` is all that is."""
     head: int = 0
@@ -50,13 +52,18 @@ def gather(file: RawFile, db: sqlite3.Connection) -> Findings:
     found, missing = gatherer.findings, dict(db.execute(_MISSING).fetchall())
     found.lost.update(missing.values())
     found.head = db.execute("SELECT coalesce(max(seq), 0) FROM witnessed").fetchone()[0]
+    if file.leaves(gatherer.roots.get("meta", 0)) is not None:  # Else a gap may be a deletion.
+        floor = log.deleted_up_to(db)
+        (traced,) = db.execute("SELECT count(*) FROM witnessed WHERE seq > ?", [floor]).fetchone()
+        found.untraced = max(found.head - floor - traced, 0)
     for table in ("events", "requests", "remains"):
         leaves = file.leaves(gatherer.roots.get(table, 0))
         if leaves is None or leaves & gatherer.spoilt or leaves != gatherer.pages.get(table, set()):
             found.torn_tables.add(table)
     if file.has_lost_commits:
         found.torn_tables |= {"events", "requests"}
-    found.exact = "events" not in found.torn_tables and missing.keys() <= gatherer.unreadable
+    is_located = missing.keys() <= gatherer.unreadable and not found.untraced
+    found.exact = is_located and "events" not in found.torn_tables
     return found
 
 

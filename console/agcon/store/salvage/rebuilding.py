@@ -36,9 +36,11 @@ def rebuild(file: RawFile, path: Path) -> Report:
         snapshots.refresh(db)
         ledger.refresh(db)
     return Report(
-        damaged=bool(found.lost or found.torn_tables or found.has_broken_snapshot),
+        damaged=bool(
+            found.lost or found.torn_tables or found.has_broken_snapshot or not found.exact
+        ),
         kept_events=kept,
-        lost_events=found.lost.total(),
+        lost_events=found.lost.total() + found.untraced,
         exact=found.exact,
         last_event_at=last_at,
         conversations=harms,
