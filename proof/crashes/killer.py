@@ -34,7 +34,7 @@ class Kill(NamedTuple):
 
 
 @dataclass
-class _Program:
+class Program:
     process: psutil.Process
     ended: asyncio.Event
 
@@ -48,13 +48,12 @@ class Killer:
         """Each waits for its boundary, once those before it have struck."""
         self.committed: Counter[str] = Counter()
         self.died_unasked: list[Victim] = []
-        self.programs: dict[Victim, _Program] = {}
+        self.programs: dict[Victim, Program] = {}
         self._nursery, self._home, self._look, self._journal = nursery, home, look, journal
         self._socket = nursery.socket.with_name("killer")
         self._hosts, self._console_prompt = 0, ""
         self._host_stand_in: subprocess.Popen[bytes] | None = None
         self._attending: list[asyncio.Task[None]] = []
-        self._striking = asyncio.Lock()
         self.environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(home.config_dir.parent),
@@ -103,21 +102,20 @@ class Killer:
 
     async def strike(self, aim: Aim) -> bool:
         """Return once the victim is dead, or false if it is not alive."""
-        async with self._striking:
-            if (program := self.programs.pop(aim.victim, None)) is None:
-                return False
-            kill = Kill(aim, self._look())
-            if aim.victim == "host":  # Its worker is expected to follow it.
-                self.programs.pop("worker", None)
-                self._hosts += 1
-            program.process.kill()
-            await program.ended.wait()
-            while program.process.is_running():  # Until it is reaped, it may still hold its lock.
-                await asyncio.sleep(0.005)
-            if aim.victim == "host":
-                self._bury_host()
-            self.kills.append(kill)
-            return True
+        if (program := self.programs.pop(aim.victim, None)) is None:
+            return False
+        kill = Kill(aim, self._look())
+        if aim.victim == "host":  # Its worker is expected to follow it.
+            self.programs.pop("worker", None)
+            self._hosts += 1
+        program.process.kill()
+        await program.ended.wait()
+        while program.process.is_running():  # Until it is reaped, it may still hold its lock.
+            await asyncio.sleep(0.005)
+        if aim.victim == "host":
+            self._bury_host()
+        self.kills.append(kill)
+        return True
 
     async def close(self) -> None:
         self.programs.clear()
@@ -143,7 +141,7 @@ class Killer:
             hello = json.loads(text)
             if hello["host"] != self._hosts:
                 return
-            role, program = hello["role"], _Program(psutil.Process(hello["pid"]), asyncio.Event())
+            role, program = hello["role"], Program(psutil.Process(hello["pid"]), asyncio.Event())
             self.programs[role] = program
             hearing = asyncio.create_task(self._hear(commits := asyncio.Queue[bytes](), writer))
             with contextlib.suppress(ConnectionError):

@@ -64,6 +64,9 @@ def _work(evidence: Evidence) -> dict[str, int]:
     return {
         "Conversations, with children": len(evidence.jobs),
         "Effects": len(effects),
+        "Reruns that the operator asked for": sum(
+            said.decision.action == "rerun" for said in taken if said.decision
+        ),
         "Effects that happened again": sum(runs > 1 for runs in effects.values()),
         "Unknown outcomes": opened["unknown_outcome"],
         "Executions that lost their owner": len(evidence.events(ev.ExecutionLost)),

@@ -35,8 +35,6 @@ R = TypeVar("R")
 
 MOMENT_SECONDS = 0.6
 """A random moment lies within this time."""
-PASTE_SECONDS = 0.3
-"""An Enter that followed the text any sooner might be taken for part of a paste."""
 MOST_COMMITS = 10_000
 """During one wait. Past that, the work goes round in circles."""
 
@@ -60,6 +58,8 @@ class Outcome:
 
 
 class _BrokenError(Exception):
+    """The round cannot go on."""
+
     def __init__(self, fault: Fault) -> None:
         self.fault = fault
 
@@ -99,7 +99,7 @@ class Round:
         return Outcome(self._killer.kills, self._killer.committed, faults, evidence)
 
     async def _play(self, aims: deque[Aim]) -> Evidence:
-        killer, operator = self._killer, self._operator
+        operator = self._operator
         await self._await(operator.ask(c.Status()), "a host")
         for _ in range(self._terms.conversations):
             self._work.append(asyncio.create_task(operator.work()))
@@ -109,7 +109,7 @@ class Round:
             else:
                 follows = aims and aims[0].event == RECOVERY
                 await self._kill(aim, *([aims.popleft()] if follows else []))
-                await self._require_owners(killer.kills[-1].aim)
+                await self._require_owners(aim)
         operator.begins_jobs = False
         await self._finish_work()
         await self._adopt()  # A console's message may have been on its way at the last look.
@@ -156,7 +156,6 @@ class Round:
             await self._see(terminal, f"Message {jobs.LEAD}")
             terminal.send(text)
             await self._see(terminal, text)
-            await asyncio.sleep(PASTE_SECONDS)
             terminal.send("\r")
             if aim.side and aim.event != OPENING:
                 await self._see(terminal, f"Working on {job}.")
@@ -219,15 +218,15 @@ class Round:
                 killer.start_host()
             if condition():
                 return
-            if seen < (seen := killer.committed.total()):
-                heard_at = time.monotonic()
+            if killer.committed.total() > seen:
+                seen, heard_at = killer.committed.total(), time.monotonic()
             if time.monotonic() - heard_at > self._terms.patience_s or seen - first > MOST_COMMITS:
                 raise _BrokenError(Fault(promise, f"It waited in vain for {what}."))
             await asyncio.sleep(POLL_SECONDS)
 
     def _require_sound(self) -> None:
-        for role in self._killer.died_unasked:
-            raise _BrokenError(Fault("progress", f"The {role} died, and was not killed."))
+        if dead := self._killer.died_unasked:
+            raise _BrokenError(Fault("progress", f"The {dead[0]} died, and was not killed."))
         for task in self._work:
             if task.done() and (error := task.exception()):
                 if not isinstance(error, AgconError):
