@@ -36,6 +36,7 @@ def spawn(home: Home) -> Future[str]:
     home.prepare()
     launcher = subprocess.Popen(
         [*host_command(home), "--detach"],
+        bufsize=0,  # A buffer has a lock, which the thread below might hold as the caller exits.
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

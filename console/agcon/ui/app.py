@@ -46,6 +46,7 @@ from agcon.ui.state.preferences import Preferences
 from agcon.ui.watch.screen import WatchScreen
 from agcon.ui.widgets.keys import caught_up
 from agcon.ui.widgets.rows import RowList
+from agcon.ui.writing import pasting
 
 OBJECTS_BETWEEN_COLLECTIONS = 5_000
 """A frame makes thousands that die at once, and a key waits for each collection."""
@@ -290,6 +291,7 @@ class Console(App[AgconError]):
 
 def run_console(opening: Opening) -> int:
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    pasting.install()
     with contextlib.ExitStack() as starting:
         starting.enter_context(loading())  # The widgets and their styles stay for life too.
         console = Console(Home.locate(), opening, starting.close)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from textual import events
+from textual import events, on
 from textual.screen import Screen
 
 LONGEST_SECONDS = 0.1
@@ -13,6 +13,7 @@ class Curtained(Screen[None]):
     """It is laid out and takes keys from the start, and shows once it has been unveiled."""
 
     _is_veiled = True
+    _patience: asyncio.TimerHandle | None = None
 
     def unveil(self) -> None:
         """Once the changes so far have been laid out."""
@@ -22,9 +23,11 @@ class Curtained(Screen[None]):
         self._patience = asyncio.get_running_loop().call_later(LONGEST_SECONDS, self._show)
 
     def on_unmount(self) -> None:
-        self._patience.cancel()
+        if self._patience:
+            self._patience.cancel()
 
-    def on_screen_resume(self, event: events.ScreenResume) -> None:
+    @on(events.ScreenResume)
+    def _keep_first_styles(self, event: events.ScreenResume) -> None:
         if self.stack_updates == 0:  # Each widget has only just been styled, as it was mounted.
             event.refresh_styles = False
 

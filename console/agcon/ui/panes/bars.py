@@ -38,7 +38,7 @@ class TopBar(Label):
             pieces.append(words(stale, (f"{link.problem} {then}", ""), margin=_INDENT))
         of_host = desk.settings_problem or ""
         own = (one for one in fleet.preferences.problems if not of_host.startswith(one))
-        skew = link.welcome and not link.remote and version_skew(link.welcome)
+        skew = version_skew(link.welcome) if link.welcome and not link.remote else None
         problems = filter(None, [of_host, skew, *own])
         pieces += (words((text, "error"), margin=_INDENT) for text in [*problems][:MOST_PROBLEMS])
         self.show(*pieces, *_news(fleet))
