@@ -11,16 +11,17 @@ from agcon.model.usage import Tokens
 from tests.model.stories import Story, draw_repair, stories
 
 
-@given(stories(), st.data())
-def test_a_snapshot_and_the_records_after_it_equal_a_replay(story, data):
-    cut = data.draw(st.integers(1, len(story.records)))
-    snapshot = Conversation.replay(story.records[:cut]).model_dump_json()
+@given(stories())
+def test_a_snapshot_at_every_record_leads_to_the_same_state_as_a_replay(story):
+    first, *rest = story.records
+    state, unbroken = Conversation.created_by(first), Conversation.created_by(first)
 
-    state = Conversation.model_validate_json(snapshot)
-    for record in story.records[cut:]:
+    for record in rest:
+        state = Conversation.model_validate_json(state.model_dump_json())
         state.apply(ev.Record.model_validate_json(record.model_dump_json()))
+        unbroken.apply(record)
 
-    assert state.model_dump() == story.state.model_dump()
+        assert state.model_dump() == unbroken.model_dump()
 
 
 @given(stories(), st.data())

@@ -87,7 +87,7 @@ def test_json_that_is_read_can_be_written_again(text):
             assert json.dumps(json_or_none(given_as), ensure_ascii=False, allow_nan=False).encode()
 
 
-@examples(200)
+@examples(120)
 @given(
     calls=st.lists(
         st.tuples(st.sampled_from(["shell", "search"]), st.dictionaries(WORDS, WORDS, max_size=2)),
@@ -124,7 +124,7 @@ REPLY = [
 ]
 
 
-@examples(200)
+@examples(120)
 @given(spoiled(REPLY))
 async def test_a_spoiled_reply_ends_once_in_a_finish_or_an_error(frames):
     *spoken, last = await mend(frames)

@@ -54,7 +54,10 @@ def _not_toml(text: str, complaint: str) -> SettingsError:
     message = f"not valid TOML: {complaint.replace('end of document', end)}."
     if place := re.search(r"line (\d+), column (\d+)", complaint):
         line = text.split("\n")[int(place[1]) - 1]
-        if not (found := line[int(place[2]) - 1 :][:1]).isascii():
+        found = line[int(place[2]) - 1 :][:1]
+        if found.isalpha() and not found.isascii():
+            message += f" A name or a text with {found} needs quotes."
+        elif not found.isascii():
             message += f" Retype the {unicodedata.name(found, 'odd character').lower()} there."
     return SettingsError(message)
 

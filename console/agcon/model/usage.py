@@ -30,7 +30,7 @@ def _as_an_amount(value: object) -> object:
     # To much of the world, a bare 1,500 is one and a half.
     if _GROUPED.fullmatch(figure) and ("$" in value or "." in value):
         return figure.replace(",", "")
-    raise ValueError("a comma can be read two ways. Write it as 1500 or as 1.5")
+    raise ValueError("expected an amount such as 1500 or 1.5. A comma can be read two ways")
 
 
 def _as_a_count(value: object) -> object:

@@ -96,8 +96,9 @@ class Child:
         await self._exits_within(EXIT_SECONDS)
         if self._tether:
             await self._tether.pull()
-        await asyncio.wait([self._draining], timeout=0.2)
-        tasks = (self._serving, self._draining, self._watching)
+        discarding = asyncio.create_task(self._discard_output())
+        await asyncio.wait([self._draining, discarding], timeout=0.2)
+        tasks = (self._serving, self._draining, discarding, self._watching)
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
@@ -127,6 +128,12 @@ class Child:
                 self._serving.cancel()
         if self._tether and await self._exits_within(EXIT_SECONDS):
             await self._tether.pull()  # Now, while the group's number cannot be someone else's.
+
+    async def _discard_output(self) -> None:
+        """A pipe closes once it is read to its end, which a peer that was cut off has not been."""
+        assert self._process.stdout
+        while self.peer.excess and await self._process.stdout.read(65536):
+            pass
 
     async def _drain_stderr(self) -> None:
         assert self._process.stderr

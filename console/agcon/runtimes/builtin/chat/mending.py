@@ -16,6 +16,7 @@ _TOO_LONG = {"length", "max_tokens", "max_output_tokens", "model_length"}
 _SPOKEN = ("content", "reasoning", "reasoning_content", "refusal")
 
 _DELTA = {
+    "content": str | list,
     "tool_calls": [{"function": {}}],
     "function_call": {},
     SIGNED_REASONING: [{"text": str, "summary": str}],
