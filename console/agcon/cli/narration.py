@@ -1,6 +1,5 @@
 """A conversation's records as lines of text, each thing once however often it arrives."""
 
-import re
 import sys
 from dataclasses import dataclass
 
@@ -8,12 +7,11 @@ from agcon.cli.items import item_as_block
 from agcon.cli.terminal import paint, style_of
 from agcon.model import events as ev
 from agcon.model.base import EntryId
-from agcon.model.text import as_a_terminal_leaves_it, excerpt, inert, one_line
+from agcon.model.text import as_a_terminal_leaves_it, excerpt, inert, one_line, settled_length
 
 RESULT_CHARACTERS, RESULT_LINES = 600, 6
 BLOCKS_KEPT, ANSWER_CHARACTERS = 1_000, 2_000
 
-_UNFINISHED = re.compile(r"(\r|\x1b(\[[0-?]{0,40}|[\]PX^_][^\x07\x1b\n]{0,400}\x1b?)?)\Z")
 _STEPS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 _IN_THE_SUMMARY = (ev.ItemOpened, ev.ExecutionEnded, ev.ExecutionLost)
 
@@ -77,7 +75,7 @@ class Narrator:
         block.received += len(fresh)
         self._latest = (self._latest + "".join(fresh.split()))[-ANSWER_CHARACTERS:]
         whole = self._held + fresh
-        end = found.start() if (found := _UNFINISHED.search(whole)) else len(whole)
+        end = settled_length(whole)
         self._held = whole[end:]
         self._write(whole[:end])
 

@@ -9,6 +9,9 @@ from agcon.runtimes.guest.nursery import Nursery, deciding
 from agcon.runtimes.guest.settings import Launch, Sdk
 from agcon.runtimes.guest.worker import Worker
 
+IDLE_KEPT = 4
+"""Each holds an SDK in memory, and every caller with another `PATH` gets its own."""
+
 
 class Nurseries:
     def __init__(self, sdk: Sdk) -> None:
@@ -19,6 +22,7 @@ class Nurseries:
         """A new one, whose engine is prepared. The caller closes it."""
         worker = Worker(self._nursery(launch), launch, params)
         try:
+            await self._retire_idle()
             await worker.start()
         except BaseException:
             await worker.close()
@@ -27,6 +31,10 @@ class Nurseries:
 
     async def close(self) -> None:
         await asyncio.gather(*(nursery.close() for nursery in self._running.values()))
+
+    async def _retire_idle(self) -> None:
+        idle = [key for key, nursery in self._running.items() if not nursery.workers]
+        await asyncio.gather(*(self._running.pop(key).close() for key in idle[:-IDLE_KEPT]))
 
     def _nursery(self, launch: Launch) -> Nursery:
         key = launch.python, frozenset(deciding(launch.environment).items())

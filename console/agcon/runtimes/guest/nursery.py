@@ -62,6 +62,8 @@ class Nursery:
         }
         self.statuses: dict[int, int] = {}
         """Of the workers that have ended."""
+        self.workers: set[object] = set()
+        """Those that have not been closed. They would end with it."""
         self._prints, self._heard = Prints(), b""
         self._control, theirs = socket.socketpair()
         try:

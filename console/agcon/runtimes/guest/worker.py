@@ -72,6 +72,7 @@ class Worker:
         self._nursery, self._prints = nursery, Prints()
         self._socket, theirs = socket.socketpair()
         nursery.fork(theirs, self._prints)
+        nursery.workers.add(self)
         self._peer: Peer
         self._writer: asyncio.StreamWriter | None = None
         self._tasks: list[asyncio.Task[None]] = []
@@ -132,6 +133,7 @@ class Worker:
 
     async def close(self) -> None:
         """End the worker alone. Whether the commands that it started go on is the host's to say."""
+        self._nursery.workers.discard(self)
         if self._handle:
             with contextlib.suppress(psutil.Error):
                 self._handle.kill()

@@ -61,7 +61,7 @@ def _regular(real: Path, folder: int, flags: int) -> int:
 
 @contextlib.contextmanager
 def _folder(real: Path, *, create: bool) -> Iterator[int]:
-    flags = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
+    flags = getattr(os, "O_PATH", 0) | os.O_DIRECTORY | os.O_NOFOLLOW
     folder = os.open("/", flags)
     try:
         for name in real.parts[1:]:
