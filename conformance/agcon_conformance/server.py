@@ -70,7 +70,10 @@ class ModelServer:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
-                request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                size = int(self.headers["Content-Length"] or 1)
+                if len(body := self.rfile.read(size)) < size:  # Its client died in mid-request.
+                    return
+                request = json.loads(body)
                 step = server._answer(request, self.path, self.headers)
                 with contextlib.suppress(ConnectionError):
                     self.refuse(step) if isinstance(step, Refusal) else self.stream(step)
