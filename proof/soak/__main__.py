@@ -12,7 +12,9 @@ import tempfile
 from pathlib import Path
 
 import agcon
+from agcon.sdk import AgconError
 from benchmark import processes
+from benchmark.terminal import UnfinishedError
 from proof.soak import growth
 from proof.soak.gauges import Sample
 from proof.soak.run import Plan, Record, soak
@@ -26,10 +28,12 @@ def main() -> int:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     processes.adopt_orphans()
     print(f"Soaking {Path(agcon.__file__).parent}", file=sys.stderr)
-    plan = Plan(args.minutes, math.ceil(args.conversations), args.cores)
+    plan = Plan(args.minutes, args.conversations, args.cores)
     with tempfile.TemporaryDirectory(prefix="agcon-soak-") as folder:
         try:
             record = soak(Path(folder).resolve(), plan, _progress)
+        except (UnfinishedError, AgconError) as error:
+            sys.exit("\n".join([f"The soak broke off: {error}", *getattr(error, "__notes__", ())]))
         finally:
             processes.Processes().close()
     growths = growth.judge(record.samples)
@@ -43,6 +47,7 @@ def main() -> int:
 
 
 def _progress(sample: Sample) -> None:
+    """For each part: MB, descriptors, threads and processes."""
     held = {part: "/".join(f"{value:.4g}" for value in of.values()) for part, of in sample.items()}
     print(*(f"{part} {figures}" for part, figures in held.items()), sep="  ", file=sys.stderr)
 
@@ -64,10 +69,16 @@ def _parser() -> argparse.ArgumentParser:
     parser.epilog = growth.RULE
     add = parser.add_argument
     add("--minutes", type=_positive, default=30, metavar="N", help="(default: 30)")
-    add("--conversations", type=_positive, default=20, metavar="N", help="at once (default: 20)")
+    add("--conversations", type=_count, default=20, metavar="N", help="at once (default: 20)")
     add("--cores", type=_positive, default=0.2, metavar="N", help="to use (default: 0.2)")
     add("--json", action="store_true", help="print every sample and the verdict as JSON")
     return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
 
 
 def _positive(text: str) -> float:

@@ -117,7 +117,10 @@ async def _round(number: int, seats: list[Seat], newcomer: Seat, console: Termin
     view = VIEWS[number % len(VIEWS)]
     console.send("0g" + "j" * (number % 4) + view)
     doings = [*(seat.play(number) for seat in seats), _visit(seats[number % len(seats)])]
-    await asyncio.wait_for(asyncio.gather(*doings), PATIENCE_SECONDS)
+    try:
+        await asyncio.wait_for(asyncio.gather(*doings), PATIENCE_SECONDS)
+    except TimeoutError:
+        raise UnfinishedError(f"Round {number} did not end in {PATIENCE_SECONDS} s.") from None
     keys = ("" if view.isprintable() else view) + "0g"
     await asyncio.to_thread(_show, console, keys, f"round {number} s")  # A title may be cut.
 
