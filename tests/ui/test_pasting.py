@@ -4,6 +4,7 @@ import pytest
 from textual import events
 
 from agcon.ui.writing.pasting import END, START, PasteParser
+from tests.support.terminal import Terminal
 
 COLOURED = "\x1b[31mFAILED\x1b[0m and a long line, so answer y\ry\r\x1b"
 
@@ -27,3 +28,12 @@ def test_a_paste_is_whole_and_fires_no_key_whatever_it_holds(size):
 
 def test_escape_just_before_a_paste_comes_first():
     assert heard(f"\x1b{START}text{END}", 100) == ["escape", ("paste", "text")]
+
+
+@pytest.mark.outside
+def test_coloured_output_pasted_into_a_terminal_is_a_draft(agcon):
+    with Terminal("--agent", "a") as terminal:
+        terminal.sees("Message a")
+        terminal._tmux("send-keys", "-l", f"{START}{COLOURED[:-1]}last{END}")
+        terminal.sees("FAILED and a long line, so answer y", "last")
+    assert agcon("ls") == []
