@@ -1,6 +1,7 @@
 """Whatever a client sends, it gets an answer or loses its own link, and nothing else is harmed."""
 
 import asyncio
+import contextlib
 import json
 from typing import get_args
 
@@ -189,3 +190,20 @@ async def test_a_flood_of_requests_is_answered_in_full(agcon, link):
         return {json.loads(await link.socket.recv())["id"] for _ in range(2_000)}
 
     assert (await asyncio.gather(flood(), replies()))[1] == set(range(2_000))
+
+
+async def test_an_odd_hello_is_welcomed_or_hung_up_on(agcon, link):
+    hello = HELLO | {"protocol": 1, "heartbeat_s": 5, "environment": {"HOME": "/", "TZ": "UTC"}}
+    served = 0
+
+    for path in places_in(hello):
+        for odd in ODD_VALUES:
+            with contextlib.suppress(ConnectionClosed):
+                await link.socket.close()
+                await link.open(replaced(hello, path, odd))
+                reply = await link.ask({"type": "list_agents"})
+                assert reply["error"] is None, (path, ascii(odd)[:20])
+                served += 1
+
+    assert served > 10
+    assert agcon("host", "status")["pid"]

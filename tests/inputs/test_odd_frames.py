@@ -2,17 +2,21 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
+from websockets.exceptions import ConnectionClosed
 
 from agcon.model.outside_json import DEEPEST, json_or_none, read_json
 from agcon.runtimes.builtin.chat import frames as chat
+from agcon.runtimes.codex.socket import Socket
 from agcon.runtimes.transport import jsonrpc
 from agcon.runtimes.transport.child import Child
 from tests.properties.test_framing import cut_by_chat
 from tests.runtimes.acp.scripting import Fake, say, texts, update
 from tests.support.fuzzing import ODD_VALUES, nested
 from tests.support.model_server import Reply, Stream, chunk
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.shared_host
 
@@ -113,6 +117,25 @@ async def test_a_program_that_breaks_a_limit_is_ended_and_the_limit_named(
 
     await child.close(patience=0)
     assert await child.obituary() == f"was ended because it {excess}"
+
+
+async def test_a_flood_over_a_websocket_is_taken_no_faster_than_it_is_handled():
+    taken, heard, leads = 0, [], []
+
+    async def recv(decode):
+        nonlocal taken
+        if (taken := taken + 1) > 200:
+            raise ConnectionClosed(None, None)
+        leads.append(taken - len(heard))
+        return json.dumps({"method": "say", "params": "x" * 50_000}).encode()
+
+    flood = SimpleNamespace(recv=recv, close=lambda: asyncio.sleep(0))
+    socket = Socket(flood, None, lambda method, _: heard.append(method))
+    await eventually(lambda: not socket.alive)
+    await socket.close()
+
+    assert len(heard) == 200
+    assert max(leads) < 10
 
 
 def test_outside_json_is_mended_where_it_can_be():

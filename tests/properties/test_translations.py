@@ -9,9 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agcon.model import events as ev
+from agcon.model.agents import Member
 from agcon.model.base import encoded, storable
+from agcon.model.errors import UsageError
 from agcon.model.outside_json import read_json
 from agcon.runtimes.adk import wire as adk_wire
+from agcon.runtimes.openai_agents import run_state
 from tests.elsewhere import test_readers as elsewhere
 from tests.elsewhere.histories import Histories
 from tests.runtimes.a2a import test_translation as a2a
@@ -117,3 +120,24 @@ async def test_another_tools_history_is_listed_and_read_whatever_it_holds(
     assert all(0 <= happening.at < 2**35 for happening in news.happenings)
     events = [happening.event for happening in news.happenings]
     require_fit_for_the_log([*events, ev.SeenElsewhere(sighting=news.sighting)])
+
+
+RUN_STATE = json.loads(Path(__file__).with_name("run_state.json").read_text())
+"""What the OpenAI Agents SDK saved at an approval, less the keys that agcon does not read."""
+
+
+def through_run_state(state):
+    members = [Member(id="shop/desk", name="Desk")]
+    saved = run_state.read(json.dumps(state), "shop", members, Path("/state"))
+    assert all(text.encode() for text in saved.files.values())
+    return saved.events
+
+
+def test_the_unspoiled_run_state_is_read():
+    assert ev.ToolProposed in map(type, through_run_state(RUN_STATE))
+
+
+@given(spoiled([RUN_STATE]))
+def test_a_run_state_is_refused_in_words_or_gives_what_the_log_can_hold(states):
+    with contextlib.suppress(UsageError):
+        require_fit_for_the_log(through_run_state(states[0]))

@@ -20,11 +20,21 @@ class UnreachableError(Exception):
     """The message is a sentence that names the server."""
 
 
-class _Outbox(asyncio.WriteTransport):
+class _Pipes(asyncio.Transport):
+    """What the streams of a `Peer` take for their transport."""
+
     def __init__(self) -> None:
         super().__init__()
         self.lines: asyncio.Queue[bytes] = asyncio.Queue()
+        self.has_room = asyncio.Event()
+        self.has_room.set()
         self._closed = False
+
+    def pause_reading(self) -> None:
+        self.has_room.clear()
+
+    def resume_reading(self) -> None:
+        self.has_room.set()
 
     def write(self, data: bytes | bytearray | memoryview) -> None:
         self.lines.put_nowait(bytes(data))
@@ -40,10 +50,11 @@ class Socket:
     def __init__(
         self, socket: ClientConnection, on_request: OnRequest, on_notification: OnNotification
     ) -> None:
-        self._socket, self._outbox = socket, _Outbox()
-        self._reader = asyncio.StreamReader(LINE_BYTES)
+        self._socket, self._pipes = socket, _Pipes()
+        self._reader = asyncio.StreamReader()
+        self._reader.set_transport(self._pipes)
         loop = asyncio.get_running_loop()
-        writer = asyncio.StreamWriter(self._outbox, asyncio.Protocol(), None, loop)
+        writer = asyncio.StreamWriter(self._pipes, asyncio.Protocol(), None, loop)
         self.peer = Peer(self._reader, writer, on_request, on_notification)
         work = (self.peer.serve(), self._receive(), self._send())
         self._tasks = [asyncio.create_task(one) for one in work]
@@ -69,7 +80,7 @@ class Socket:
         return not self._tasks[0].done()
 
     async def close(self) -> None:
-        self._outbox.close()
+        self._pipes.close()
         for task in self._tasks:
             task.cancel()
         await asyncio.wait(self._tasks)
@@ -78,7 +89,7 @@ class Socket:
     async def _receive(self) -> None:
         try:
             with contextlib.suppress(ConnectionClosed):
-                while True:
+                while await self._pipes.has_room.wait():
                     frame = await self._socket.recv(decode=False)
                     self._reader.feed_data(frame.replace(b"\n", b" ") + b"\n")
         finally:
@@ -87,7 +98,7 @@ class Socket:
     async def _send(self) -> None:
         with contextlib.suppress(ConnectionClosed):
             while True:
-                await self._socket.send(await self._outbox.lines.get(), text=True)
+                await self._socket.send(await self._pipes.lines.get(), text=True)
 
 
 def _connect(url: str, headers: dict[str, str]) -> connect:

@@ -18,13 +18,7 @@ from agcon.runtimes.guest.nursery import Nursery, Prints
 from agcon.runtimes.guest.settings import Launch
 from agcon.runtimes.interface import Assignment, Failed, Lost, Outcome, Turn
 from agcon.runtimes.ruling import Ruling
-from agcon.runtimes.transport.jsonrpc import (
-    INTERNAL_ERROR,
-    LINE_BYTES,
-    Peer,
-    PeerGoneError,
-    RpcError,
-)
+from agcon.runtimes.transport.jsonrpc import INTERNAL_ERROR, Peer, PeerGoneError, RpcError
 from agcon.runtimes.transport.obituary import how_it_ended
 from agcon.runtimes.worker import wire
 from agcon.runtimes.worker.runtime import pass_on, reply_to
@@ -87,9 +81,7 @@ class Worker:
 
     async def start(self) -> None:
         """Raises `SettingsError`, with whatever the interpreter or the user's code had to say."""
-        reader, self._writer = await asyncio.open_unix_connection(
-            sock=self._socket, limit=LINE_BYTES
-        )
+        reader, self._writer = await asyncio.open_unix_connection(sock=self._socket)
         self._peer = Peer(reader, self._writer, self._answer, self._hear)
         self._tasks.append(asyncio.create_task(self._peer.serve()))
         marker, lead = uuid.uuid4().hex, f"Agent {self.launch.agent} cannot start."

@@ -18,13 +18,7 @@ from agcon.model.values import ToolResult
 from agcon.runtimes.arguments import plain_json
 from agcon.runtimes.tools.mcp import VERSIONS
 from agcon.runtimes.tools.mcp.folders import SocketFolder
-from agcon.runtimes.transport.jsonrpc import (
-    INVALID_PARAMS,
-    LINE_BYTES,
-    METHOD_NOT_FOUND,
-    Peer,
-    RpcError,
-)
+from agcon.runtimes.transport.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, Peer, RpcError
 
 NAME = "agcon"
 KEEP_ALIVE_SECONDS = 5.0
@@ -54,9 +48,7 @@ class Endpoint:
 
     async def open(self) -> None:
         self._folder = SocketFolder()
-        self._server = await asyncio.start_unix_server(
-            self._serve, self._folder.socket, limit=LINE_BYTES
-        )
+        self._server = await asyncio.start_unix_server(self._serve, self._folder.socket)
 
     @property
     def command(self) -> list[str]:
