@@ -100,6 +100,9 @@ class Deck(Horizontal):
             if selection:
                 self._link(selection)
 
+    def on_mount(self) -> None:
+        self.lay_out()  # Or the first layout would be of every pane, and thrown away.
+
     def on_resize(self) -> None:
         self.lay_out()
 
