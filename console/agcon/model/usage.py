@@ -154,6 +154,8 @@ class Tally(Frozen):
         )
 
     def __add__(self, other: "Tally") -> "Tally":
+        if not self.model_fields_set:  # The start of a sum.
+            return other
         return Tally(**{name: value + getattr(other, name) for name, value in self})
 
     def usage(self, working_s: float | None = None) -> Usage:

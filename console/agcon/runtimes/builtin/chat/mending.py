@@ -15,7 +15,7 @@ _FINISHED |= {"eos", "eos_token", "stop_sequence", "complete", "completed"}
 _TOO_LONG = {"length", "max_tokens", "max_output_tokens", "model_length"}
 _SPOKEN = ("content", "reasoning", "reasoning_content", "refusal")
 
-_DELTA = {
+_DELTA: Frame = {
     "content": str | list,
     "tool_calls": [{"function": {}}],
     "function_call": {},
