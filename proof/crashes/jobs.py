@@ -20,7 +20,7 @@ PRICES = {"input": 2, "cached_input": 1, "output": 8}
 """Dollars for a million tokens."""
 
 JOB = re.compile(r"\bjob (j[\w.]+)")
-EFFECT = re.compile(r"\bj[\w.]+/[\w.]+")
+EFFECT = re.compile(r"\bj[\d.]+/\d+\.\w+")
 
 _STEPS = (
     ("shell",),

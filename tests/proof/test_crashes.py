@@ -87,6 +87,11 @@ def test_a_thousand_kills_meet_both_sides_of_every_boundary_several_times():
         assert planned.count(Aim(victim, side, event)) >= 5
 
 
+def test_the_path_of_the_ledger_is_not_taken_for_an_effect():
+    command = 'echo "ran j5.2.1/1.0edited" >> /tmp/agcon-crashes-j71nysqe/ledger'
+    assert jobs.EFFECT.findall(command) == ["j5.2.1/1.0edited"]
+
+
 def without_events(kind):
     return lambda e: {"records": [r for r in e.records if not isinstance(r.event, kind)]}
 
