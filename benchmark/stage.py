@@ -25,7 +25,8 @@ Figures = dict[str, float]
 PATIENCE_SECONDS = 90
 PEER_PATIENCE_SECONDS = 20
 SETTLE_SECONDS = 1.0
-PROBE = "zqj"
+PROBE = "zQj"
+"""No name of a temporary folder has a capital, so no path on the screen is taken for it."""
 
 
 @dataclass(frozen=True)
