@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agcon.host.workspace import recorder, tracking, tree, vault
+from agcon.host.workspace import index, recorder, tracking, tree, vault
 from agcon.host.workspace.versions import FILE_BYTES
 from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.errors import ConflictError, StoreError
@@ -235,3 +235,24 @@ async def test_a_large_workspace_gives_the_same_diffs(bench, large):
 
     assert (await bench.patch("a", turn=1)).text.endswith("-0\n+1\n")
     assert (await bench.patch("a", turn=2)).text.endswith("-1\n+2\n")
+
+
+async def test_after_a_scan_that_found_nothing_a_flood_of_calls_waits_for_one_that_is_needed(
+    bench, monkeypatch
+):
+    monkeypatch.setattr(index, "REST_SECONDS", 3_600)
+    async with bench.turn():
+        shared = bench.tracker._index
+        await shared.finish()
+        with held(monkeypatch, recorder.Recorder, "finish_whole_scan") as reached:
+            fruitless = shared.scan(can_wait=True)
+            await eventually(reached.is_set)
+            bench.write("late")
+            put_off = shared.scan(can_wait=True)
+        await fruitless.wait()
+
+        assert shared._next.done is put_off
+        await shared.scan().wait()
+        assert put_off.is_set()
+
+    assert await bench.marks() == {"late": "added"}

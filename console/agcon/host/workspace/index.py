@@ -19,6 +19,8 @@ from agcon.model.errors import StoreError
 
 SMALL_ENTRIES = 2_000
 """Up to here a whole scan takes about 10 ms, so there is one whenever it might help."""
+REST_SECONDS = 0.1
+"""Between a scan that found nothing and one that was asked for meanwhile, if that can wait."""
 CHANGE_SETS_KEPT = 2_000
 CHANGES_KEPT = 300_000
 
@@ -34,6 +36,7 @@ class _Request:
     folders: set[str] | None = field(default_factory=set)
     asked: float = field(default_factory=time.time)
     opening: float | None = None
+    pressing: asyncio.Event = field(default_factory=asyncio.Event)
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -75,7 +78,11 @@ class Index:
         return self.is_small or (not self.is_busy and idle > 5 * self.scan_seconds)
 
     def scan(
-        self, folders: Collection[str] | None = None, *, opening: float | None = None
+        self,
+        folders: Collection[str] | None = None,
+        *,
+        opening: float | None = None,
+        can_wait: bool = False,
     ) -> asyncio.Event:
         """Ask for a scan of some folders or of all. The event is set once it is on record."""
         request = self._next = self._next or _Request()
@@ -84,6 +91,8 @@ class Index:
         else:
             request.folders.update(folders)
         request.opening = request.opening or opening
+        if not can_wait:
+            request.pressing.set()
         if not self.is_busy:
             self._worker = asyncio.create_task(self._work())
         return request.done
@@ -119,11 +128,14 @@ class Index:
         return found
 
     async def _work(self) -> None:
+        found_nothing = False
         while request := self._next:
+            if found_nothing and not request.pressing.is_set():
+                await wait_for(request.pressing, REST_SECONDS)
             self._next = None
             try:
                 with contextlib.suppress(StoppedError):
-                    await self._carry_out(request)
+                    found_nothing = not await self._carry_out(request)
             except Exception as error:  # A turn goes on without its snapshot.
                 if self.problem != str(error):
                     known = isinstance(error, StoreError)
@@ -133,7 +145,8 @@ class Index:
                 self.listed.set()
                 request.done.set()
 
-    async def _carry_out(self, request: _Request) -> None:
+    async def _carry_out(self, request: _Request) -> list[str]:
+        """Return the paths that changed."""
         run, began = asyncio.get_running_loop().run_in_executor, time.time()
         touched = await run(self._scanners, self.tree.scan, request.folders)
         if request.folders is None:
@@ -152,3 +165,10 @@ class Index:
             self._change_sets = {}
         for listener in self.listeners:
             listener(changed)
+        return changed
+
+
+async def wait_for(event: asyncio.Event, seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -1,14 +1,13 @@
 """Taking snapshots around one run and its tool calls, without holding the run up."""
 
 import asyncio
-import contextlib
 import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from agcon.host.journal import Live
-from agcon.host.workspace.index import Index
+from agcon.host.workspace.index import Index, wait_for
 from agcon.model import events as ev
 from agcon.model.base import EntryId
 from agcon.model.values import ToolCall
@@ -71,7 +70,7 @@ class Tracker:
             if ending and not ending.call.read_only:
                 self._index.keep_present()
                 if self._index.is_rested:
-                    self._index.scan()
+                    self._index.scan(can_wait=True)
 
     async def close(self, closing: asyncio.Event) -> None:
         if self._index and self._index.is_small:
@@ -93,9 +92,3 @@ def _paths_in(call: ToolCall, root: Path) -> list[str]:
     ]
     words = (word for text in texts for word in (text, *re.split(r"[\s'\"<>|&;=()]+", text)))
     return [os.path.normpath(word).removeprefix(f"{root}/") for word in dict.fromkeys(words)]
-
-
-async def wait_for(event: asyncio.Event, seconds: float) -> None:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

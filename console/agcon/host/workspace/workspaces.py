@@ -13,13 +13,13 @@ from agcon.host.journal import Live
 from agcon.host.roster import Roster
 from agcon.host.workspace import answers, listings, paths, restoring
 from agcon.host.workspace.activity import Activities, Activity, Outline
-from agcon.host.workspace.index import Index
+from agcon.host.workspace.index import Index, wait_for
 from agcon.host.workspace.indexes import Follower, Indexes
 from agcon.host.workspace.patches import Patches
 from agcon.host.workspace.recorder import TICK_SECONDS
 from agcon.host.workspace.scope import Scope
 from agcon.host.workspace.served import RESTING_SECONDS, Mirror, Served
-from agcon.host.workspace.tracking import Tracker, wait_for
+from agcon.host.workspace.tracking import Tracker
 from agcon.model import events as ev
 from agcon.model.agents import Capabilities
 from agcon.model.base import ConversationId, Frozen
