@@ -27,7 +27,7 @@ from agcon.runtimes.ruling import DeniedError, Ruling
 from agcon.runtimes.secrets import known
 from agcon.runtimes.tools.toolbox import Toolbox
 from agcon.store import log
-from agcon.store.spill import spilled
+from agcon.store.spill import INLINE_CHARACTERS, spilled
 
 StartChild = Callable[[Live, EntryId, AgentId, str], None]
 
@@ -211,7 +211,7 @@ class HostTurn:
                 return self._priced(execution.model_calls[event.id], believable(event))
             case ev.Update() if event.id not in execution.calls:
                 return []
-            case ev.ToolEnded():
+            case ev.ToolEnded() if len(event.result.output) > INLINE_CHARACTERS:
                 return [spilled(masked(storable(event), known.mask()), self._output_dir)]
         return [event]
 

@@ -18,14 +18,14 @@ JsonObject = Annotated[dict[str, JsonValue], AfterValidator(keepable)]
 Environment = dict[str, str]
 
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+_LETTER_OF_BYTE = _ID_LETTERS.encode() * 8
 _drawn: list[bytes] = []
 os.register_at_fork(after_in_child=_drawn.clear)
 
 
 def _id_from(ten_bytes: bytes) -> str:
     """Ten characters that are easy to retype. The first is a letter, so it is never a number."""
-    first, *rest = ten_bytes
-    return _ID_LETTERS[10 + first % 22] + "".join(_ID_LETTERS[byte % 32] for byte in rest)
+    return _ID_LETTERS[10 + ten_bytes[0] % 22] + ten_bytes[1:].translate(_LETTER_OF_BYTE).decode()
 
 
 def new_conversation_id() -> ConversationId:

@@ -18,6 +18,7 @@ GRACE_SECONDS = 2.0
 CLOCK_SLACK_SECONDS = 2.0
 PID_REUSE_SECONDS = 60.0
 """A pid is taken not to come round again within this time."""
+_CLOCK_STEP_SECONDS = 0.1
 
 
 def identify(pid: int, marker: str) -> Process:
@@ -30,6 +31,18 @@ def boot() -> tuple[str, float] | None:
     with contextlib.suppress(OSError):
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip(), psutil.boot_time()
     return None
+
+
+class Boot:
+    """`boot`, for whoever asks often. It is read again only once the clock has been set."""
+
+    def __init__(self) -> None:
+        self._offset, self._known = time.time() - time.monotonic(), boot()
+
+    def now(self) -> tuple[str, float] | None:
+        if abs((offset := time.time() - time.monotonic()) - self._offset) > _CLOCK_STEP_SECONDS:
+            self._offset, self._known = offset, boot()
+        return self._known
 
 
 def survivors(commands: Sequence[Process]) -> list[psutil.Process]:

@@ -56,6 +56,7 @@ class Connection:
         self.endpoint = endpoint.Endpoint(())
         self._marker = new_entry_id()
         self._settled_at = 0.0
+        self._boot = processes.Boot()
 
     @property
     def can_restore(self) -> bool:
@@ -144,7 +145,7 @@ class Connection:
         """
         after_its_own = self._settled_at + processes.CLOCK_SLACK_SECONDS + _CLOCK_TICK_SECONDS
         started_at = max(time.time(), after_its_own)
-        boot = processes.boot()
+        boot = self._boot.now()
         return Process(pid=self.child.pid, started_at=started_at, marker=self._marker, boot=boot)
 
     async def close(self) -> None:

@@ -19,10 +19,10 @@ class Echoes:
 
     def claims(self, update: ToolUpdate, *, is_new: bool) -> bool:
         """Only by a call's first title: the model may word a later one, or that of a command."""
-        title = _TITLE.fullmatch(update.name or update.title or "")
-        tool = title and (title[1] or title[2])
-        if is_new and tool and tool in self._tools and update.kind in (None, "other"):
-            self._open.setdefault(update.tool_call_id, tool)
+        if is_new and update.kind in (None, "other"):
+            title = _TITLE.fullmatch(update.name or update.title or "")
+            if title and (tool := title[1] or title[2]) in self._tools:
+                self._open.setdefault(update.tool_call_id, tool)
         return update.tool_call_id in self._open
 
     def arrived(self, tool: str) -> None:
