@@ -25,6 +25,8 @@ Figures = dict[str, float]
 PATIENCE_SECONDS = 90
 PEER_PATIENCE_SECONDS = 20
 SETTLE_SECONDS = 1.0
+ASIDE_SECONDS = 3.0
+"""How long emulating waits for a turn's last word, so as not to take a core from the program."""
 PROBE = "zQj"
 """No name of a temporary folder has a capital, so no path on the screen is taken for it."""
 
@@ -113,8 +115,10 @@ class Stage:
         """Send a prompt, and after the body, time it from Enter until its last word showed."""
         self.until(prompt, self.terminal.send(prompt))
         time.sleep(0.3)  # Or Enter might be taken for part of a paste.
+        last_word = self.terminal.expect(marker(prompt))
         cpu, sent_at = self._processes.sample(), self.terminal.send("\r")
         yield
+        last_word.wait(ASIDE_SECONDS)
         self.figures["turn_s"] = self.until(marker(prompt), sent_at)
         self.figures["turn_cpu_s"] = self._processes.sample() - cpu
 

@@ -17,6 +17,7 @@ COLUMNS, ROWS = 160, 48
 # Colours only slow pyte down, and it misreads the newer keyboard and mode queries.
 _IGNORED = re.compile(rb"\x1b\[(?:[0-9;:]*m|[<>=][0-9;]*[a-z]|\?[0-9;]*(?:\$p|[mnu]))")
 _UNFINISHED = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*)?\Z")
+_CURSOR_QUERY = b"\x1b[6n"
 
 
 class UnfinishedError(Exception):
@@ -40,6 +41,7 @@ class Terminal:
         self._parser = pyte.ByteStream(self._screen)
         self._rows = [""] * ROWS
         self._output: queue.SimpleQueue[tuple[float, bytes]] = queue.SimpleQueue()
+        self._awaited, self._arrived = _CURSOR_QUERY, threading.Event()
         self.started_at = self._shown_at = monotonic()
         self.process = subprocess.Popen(
             ["setsid", "--ctty", *command],
@@ -75,6 +77,11 @@ class Terminal:
         termios.tcsetwinsize(self._pty, (ROWS, columns))
         return resized_at
 
+    def expect(self, text: str) -> threading.Event:
+        """Set once output holds the text in one piece, or a question that needs an answer."""
+        self._awaited, self._arrived = text.encode(), threading.Event()
+        return self._arrived
+
     def wait(self, text: str, deadline: float, *, present: bool = True) -> float:
         """Return when the output arrived that showed the text, or removed it."""
         while any(text in row for row in self._rows) != present:
@@ -109,3 +116,5 @@ class Terminal:
                 unfinished = _UNFINISHED.search(data, max(len(data) - 64, 0))
                 held = unfinished[0] if unfinished else b""
                 self._output.put((arrived_at, data.removesuffix(held)))
+                if self._awaited in data or _CURSOR_QUERY in data:
+                    self._arrived.set()
