@@ -9,8 +9,9 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 if [[ $python == 3.* ]]; then
-    micromamba create --quiet --yes --prefix "$scratch/python" --override-channels \
-        --channel conda-forge "python=$python"
+    # With a cache of its own, since another micromamba may be running.
+    CONDA_PKGS_DIRS=$scratch/cache micromamba create --quiet --yes --prefix "$scratch/python" \
+        --override-channels --channel conda-forge "python=$python"
     python=$scratch/python/bin/python
 fi
 uv venv --quiet --no-project --python "$python" "$scratch/installed"
