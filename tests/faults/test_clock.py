@@ -3,10 +3,13 @@
 import os
 import re
 import subprocess
+import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from agcon.host import clock_watch
 from agcon.protocol import plain
 from agcon.runtimes import processes
 from tests.host.scenes import quick
@@ -43,7 +46,6 @@ def test_a_jump_is_no_work_no_stall_and_no_idleness_and_nothing_takes_negative_t
     host = agcon.host()
 
     assert ahead.reached.wait(PATIENCE_SECONDS)
-    jump(agcon, clock, 11)  # So that the host has seen this work before the jump that counts.
     jump(agcon, clock, 8 * HOUR)
     ahead.set()
     assert back.reached.wait(PATIENCE_SECONDS)
@@ -54,7 +56,7 @@ def test_a_jump_is_no_work_no_stall_and_no_idleness_and_nothing_takes_negative_t
     assert done["answer"] == "Done."
     assert 0 < done["usage"]["working_s"] < 600
     assert not agcon.events(conversation, "item_opened")
-    *_, slept, set_back = (note["text"] for note in agcon.events(conversation, "noted"))
+    slept, set_back = (note["text"] for note in agcon.events(conversation, "noted"))
     assert slept.startswith("The machine slept for 8h00m, or its clock was set ahead.")
     assert set_back.startswith("The clock was set back by 10h00m.")
     assert not re.search(r"(^|\s)-\d", agcon.cli("trace", conversation).out)
@@ -64,6 +66,34 @@ def test_a_jump_is_no_work_no_stall_and_no_idleness_and_nothing_takes_negative_t
     assert all(int(start) <= int(end) for start, end in times)
     jump(agcon, clock, 2 * HOUR)
     assert agcon.host() == host
+
+
+def test_a_jump_is_left_out_though_the_work_goes_on_at_once(agcon, model, clock):
+    agcon.configure(a={"approval": "auto", "budget": {"working_time": "1h"}})
+    model.script(Reply(waking := Gate(), quick()), Reply(ending := Gate(), "Done."))
+    conversation = agcon("run", "go", "--detach")["id"]
+
+    for gate in (waking, ending):
+        assert gate.reached.wait(PATIENCE_SECONDS)
+        clock.skip(8 * HOUR)
+        gate.set()
+
+    assert agcon("wait", conversation)["usage"]["working_s"] < 600
+
+
+def test_a_host_that_is_paused_as_it_reads_the_clocks_sees_no_jump(monkeypatch, caplog):
+    watch, paused = clock_watch.ClockWatch(None, list), []
+
+    def shown():
+        paused[:] = [HOUR]
+        return time.time() + HOUR
+
+    clocks = SimpleNamespace(time=shown, monotonic=lambda: time.monotonic() + sum(paused))
+    monkeypatch.setattr(clock_watch, "time", clocks)
+
+    watch.notice()
+
+    assert caplog.messages == []
 
 
 def test_a_days_cap_holds_after_the_clock_was_wrong_for_a_while(agcon, model, clock):

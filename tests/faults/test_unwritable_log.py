@@ -1,5 +1,7 @@
 """While the log cannot be written nothing runs, everyone is told, and nothing is lost."""
 
+import asyncio
+
 import pytest
 
 from tests.faults.obstacles import locked, no_room_for
@@ -52,11 +54,11 @@ def test_another_runtime_hears_of_an_approval_only_once_a_lock_is_gone(agcon, tm
     waiting = agcon("run", "go", status=3)
 
     with locked(agcon.home.database):
-        told = agcon.answer(waiting, "allow", status=4)["error"]["message"]
+        told = agcon.answer(waiting, "allow", status=4)["error"]
         assert fake.choices() == []
 
-    assert "another program has locked it" in told
-    assert told.endswith("do not ask again.")
+    assert "another program has locked it" in told["message"]
+    assert (told["code"], told["message"].endswith("do not ask again.")) == ("held", True)
     until(lambda: not problem(agcon))
     assert (agcon("wait", waiting["id"])["answer"], fake.choices()) == ("Done.", ["yes"])
 
@@ -79,6 +81,31 @@ async def test_the_console_and_the_hooks_say_so_and_a_command_can_still_be_stopp
 
     chat.close()
     assert agcon("show", conversation)["state"] == "cancelled"
+
+
+async def test_the_console_gets_what_it_asked_for_meanwhile_and_gives_no_message_back(agcon, model):
+    agcon.configure(a={})
+    model.script(Reply("An earlier answer."), Reply("Heard once."))
+    earlier = agcon("run", "is opened meanwhile")["id"]
+
+    async with console(agcon, agent="a") as operator:
+        desk = operator.app.fleet.desk
+        await operator.sees("Message a")
+        blank = desk.blank
+        with no_room_for(agcon.host()):
+            operator.send("meets the fault")
+            await operator.sees("Stale for", "Cannot use the log")
+            desk.open(earlier)
+            # It is refused only after the console's requests have been.
+            planned = await asyncio.to_thread(agcon, "prune", "--older-than", "1d", status=4)
+
+        await operator.sees("An earlier answer.")
+        await operator.until(lambda: blank.became)
+        desk.open(blank.became)
+        await operator.sees("Heard once.")
+
+    assert planned["error"]["code"] == "host_unreachable"
+    assert [one["title"] for one in agcon("ls")].count("meets the fault") == 1
 
 
 def test_a_host_that_is_stopped_meanwhile_leaves_the_tool_unrun_and_the_item_open(agcon, model):

@@ -50,6 +50,9 @@ class Changes:
         task.add_done_callback(lambda _: self._under_way.pop(key))
         return await asyncio.shield(task)
 
+    def is_under_way(self, request: str | None) -> bool:
+        return request in self._under_way
+
     async def finish(self) -> None:
         await asyncio.gather(*self._under_way.values(), return_exceptions=True)
 

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from agcon.host.journal import Journal, Live
 from agcon.model.day_book import KEPT_SECONDS
@@ -18,24 +18,25 @@ log = logging.getLogger(__name__)
 
 
 class ClockWatch:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._lead, self._head = _lead(), journal.head
+    def __init__(self, journal: Journal, running: Callable[[], Iterable[Live]]) -> None:
+        self._journal, self._running = journal, running
+        self._lead = _lead()
         self._is_day_in_doubt = False
 
-    async def look(self, running: Iterable[Live]) -> None:
-        """To be called about once a second."""
+    def notice(self) -> None:
+        """Before every commit: one that ended a stretch of work would leave the jump in it."""
         before, self._lead = self._lead, _lead()
         if abs(jump := self._lead - before) >= JUMP_SECONDS:
             log.warning("%s", words := _in_words(jump))
             note = f"{words} That does not count as working time."
-            for live in running:
-                clock = live.state.clock
-                # A stretch that began since the last look is likelier to lie after the jump.
-                if clock.runs and clock.latest and clock.latest.seq <= self._head:
+            for live in self._running():
+                if live.state.clock.runs:
                     live.commit(Noted(text=note, level="warning", clock_jump_s=jump))
             self._is_day_in_doubt = True
-        self._head = self._journal.head
+
+    async def look(self) -> None:
+        """To be called about once a second."""
+        self.notice()
         if self._is_day_in_doubt and self._journal.is_flushed:
             with contextlib.suppress(StoreError):
                 await self._read_the_day()
@@ -50,7 +51,10 @@ class ClockWatch:
 
 def _lead() -> float:
     """The monotonic clock is never set, and stands still while the machine sleeps."""
-    return time.time() - time.monotonic()
+    while True:
+        steady, shown = time.monotonic(), time.time()
+        if time.monotonic() - steady < 1:  # A pause between the readings would look like a jump.
+            return shown - steady
 
 
 def _in_words(jump: float) -> str:

@@ -10,7 +10,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from agcon.model.deadlines import within
-from agcon.model.errors import HostUnreachableError
+from agcon.model.errors import AgconError
 from agcon.store.trouble import MendableError
 
 RETRY_SECONDS = 1.0
@@ -59,7 +59,7 @@ class Outage:
             self._set_limits()
 
     @contextlib.asynccontextmanager
-    async def answering(self, remark: Callable[[], str]) -> AsyncIterator[None]:
+    async def answering(self, error: Callable[[str], AgconError]) -> AsyncIterator[None]:
         """Around a request, which gets the problem as its answer if it has to wait for the log."""
         try:
             async with asyncio.timeout_at(self._deadline()) as limit:
@@ -71,8 +71,7 @@ class Outage:
         except TimeoutError:
             if not limit.expired():
                 raise
-            problem = self.problem or "The log could not be written just now."
-            raise HostUnreachableError(f"{problem} {remark()}".strip()) from None
+            raise error(self.problem or "The log could not be written just now.") from None
 
     def _deadline(self) -> float | None:
         return asyncio.get_running_loop().time() + PATIENCE_SECONDS if self.problem else None

@@ -32,7 +32,7 @@ from agcon.host.today import Today
 from agcon.host.traces import Traces
 from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.base import Environment, new_entry_id
-from agcon.model.errors import AgconError, ConflictError, HostUnreachableError
+from agcon.model.errors import AgconError, ConflictError, HeldError, HostUnreachableError
 from agcon.model.events import Record
 from agcon.model.summary import Summary
 from agcon.model.text import counted
@@ -59,6 +59,8 @@ class Service:
         self.journal = Journal(home.database, self._stored, today)
         workspaces = Workspaces(home, self._roster)
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
+        self._clock = ClockWatch(self.journal, executions.runs.all)
+        self.journal.before_commit = self._clock.notice
         operations = Operations(self._roster, executions, workspaces)
         decisions = Decisions(self._roster, executions, operations)
         imports = Imports(home, self._roster, executions, workspaces)
@@ -108,13 +110,17 @@ class Service:
         if isinstance(command, HostingCommand | SetupCommand):  # Checks, which may be slow.
             return contextlib.nullcontext()
 
-        def remark() -> str:
-            if isinstance(command, c.Change | Delete | Prune):
-                return "What you asked for is among that work, so do not ask again."
-            running = ", ".join(live.id for live in self._executions.runs.all())
-            return running and f"`agcon stop` still ends the commands of: {running}."
+        def error(problem: str) -> AgconError:
+            removes = isinstance(command, Delete | Prune) and not command.dry_run
+            if removes or isinstance(command, c.Change):
+                return HeldError(
+                    f"{problem} What you asked for is among that work, so do not ask again."
+                )
+            if running := ", ".join(live.id for live in self._executions.runs.all()):
+                problem += f" `agcon stop` still ends the commands of: {running}."
+            return HostUnreachableError(problem)
 
-        return self.journal.outage.answering(remark)
+        return self.journal.outage.answering(error)
 
     async def in_full(self, command: c.Command) -> c.Command:
         return await prefixes.in_full(self.journal, command)
@@ -162,12 +168,11 @@ class Service:
 
     async def until_unneeded(self, *, exits_when_idle: bool) -> None:
         """Return once it has drained, or has been idle and unwatched for long enough."""
-        clock = ClockWatch(self.journal)
         await asyncio.to_thread(folders.sweep)
         while True:
             is_ending = self.draining or not self.clients
             await asyncio.sleep(IDLE_CHECK_SECONDS if is_ending else TICK_SECONDS)
-            await clock.look(self._executions.runs.all())
+            await self._clock.look()
             self.feed.tick()
             if self.journal.outage.problem:
                 self.used()

@@ -188,7 +188,8 @@ class Session:
     async def _carry_out(self, command: c.Command, caller: Caller, request: str | None) -> Frozen:
         service = self._service
         if isinstance(command, c.Change):
-            service.require_open_for(command)
+            if not service.changes.is_under_way(request):
+                service.require_open_for(command)
             return await service.changes.make(command, caller, request)
         if isinstance(command, c.KeepingCommand):
             return await service.keeper.answer(command, caller)
@@ -251,8 +252,9 @@ class Session:
         self._listen(conversation, hold)
         try:
             cursor = await self._catch_up(live, command.after)
-        except AgconError:
-            self._unfollow(conversation)
+        except (AgconError, asyncio.CancelledError):  # Its time may run out, in an outage.
+            if self._following.get(conversation) is hold:
+                self._unfollow(conversation)
             raise
         finally:
             self._backlog -= held_bytes

@@ -45,6 +45,12 @@ class HostRefusedError(HostUnreachableError):
     """Trying again cannot help until someone mends a token, a certificate, a key or a version."""
 
 
+class HeldError(HostUnreachableError):
+    """The host has taken the change on, and carries it out once it can write its log."""
+
+    code = "held"
+
+
 class ConnectionLostError(HostUnreachableError):
     """The link broke. A change that was under way may or may not have been made."""
 
@@ -76,6 +82,7 @@ _BY_CODE = {
         NotFoundError,
         ForbiddenError,
         HostUnreachableError,
+        HeldError,
         ConflictError,
         StoreError,
     )

@@ -12,13 +12,14 @@ from agcon.model.deadlines import within
 from agcon.model.errors import (
     AgconError,
     ConnectionLostError,
+    HeldError,
     HostNotRunningError,
     HostRefusedError,
     HostUnreachableError,
 )
 from agcon.model.hosts import LOCAL, Remote
 from agcon.protocol.client import Client, OnPush
-from agcon.protocol.commands import Returns, Status
+from agcon.protocol.commands import Returns, Send, Start, Status
 from agcon.protocol.frames import Welcome
 from agcon.protocol.rights import may_resend
 from agcon.ui.state.seat import Seat
@@ -109,6 +110,10 @@ class Link:
             client = await self._live_client(deadline)
             try:
                 return await client.call(command, request_id=request)
+            except HeldError:
+                if not isinstance(command, Start | Send):  # Given back, it would be sent twice.
+                    raise
+                deadline = time.monotonic() + PATIENCE_SECONDS
             except ConnectionLostError as error:
                 is_late = time.monotonic() > deadline
                 if error.on_purpose or is_late or not may_resend(command, request):
@@ -154,15 +159,18 @@ class Link:
 
     async def _listen_for_a_pulse(self, client: Client) -> NoReturn:
         """Until the link breaks. A host that hangs keeps it, so its silence has to be noticed."""
+        held_up = None
         while True:
             with contextlib.suppress(TimeoutError):
                 raise await within(client.lost(), PULSE_SECONDS)
             asked_at, timer = time.time(), asyncio.get_running_loop().call_later
             alarm = timer(SILENCE_SECONDS, self._fell_silent, asked_at)
             try:
-                held_up = (await client.call(Status())).store_problem
+                was_held_up, held_up = held_up, (await client.call(Status())).store_problem
             finally:
                 alarm.cancel()
+            if was_held_up and not held_up:  # What was asked for meanwhile has been refused.
+                await self._catch_up()
             if self.problem != held_up:  # Nothing is pushed until it is on disk.
                 self.stale_since = self.stale_since if self.problem else asked_at
                 self.problem = held_up
