@@ -64,3 +64,5 @@ def test_an_ending_names_only_a_text_that_gives_its_answer_back(tmp_path, parts,
         ledger.refresh(db)
         log.append(db, log.Batch(story.records))
         assert unabridged(db, summary).answer == answer
+        db.execute("DELETE FROM events WHERE type = 'text_appended'")
+        assert unabridged(db, summary).answer in (answer, summary.answer)

@@ -60,7 +60,10 @@ def unabridged(db: Connection, summary: Summary) -> Summary:
     if not (isinstance(entry, TextEntry) and (ends := summary.answer)):
         return summary
     before, after = ends.removesuffix(ends.lstrip()), ends.removeprefix(ends.rstrip())
-    return summary.model_copy(update={"answer": f"{before}{entry.text.strip()}{after}"})
+    whole = f"{before}{entry.text.strip()}{after}"
+    if excerpt(whole, ANSWER_CHARACTERS) != ends:  # A salvaged log may lack part of the text.
+        return summary
+    return summary.model_copy(update={"answer": whole})
 
 
 def abridged(summary: Summary) -> Summary:
