@@ -62,6 +62,18 @@ def test_only_a_fitting_call_that_changes_something_asks(agcon, model, configure
     assert "append" in agcon.cli("trace", done["id"]).out
 
 
+def test_an_approval_names_the_defaults_that_the_call_will_get(agcon, model):
+    scope = {"type": "string", "default": "everything"}
+    declared = tables(tools={"wipe": command("echo", "{scope}", required=False, scope=scope)})
+    agcon.configure(a={"tools": ["wipe"]})
+    agcon.home.settings.write_text(declared + agcon.home.settings.read_text())
+    model.script(Reply(call("wipe"), call("wipe", scope="cache")))
+
+    details = [item["detail"] for item in agcon("run", "go", status=3)["inbox"]]
+
+    assert details == ['By default, wipe also gets scope = "everything".', None]
+
+
 def test_rules_apply_also_to_a_read_only_tool(agcon, model, configure):
     configure(
         rules={"deny": ["look"], "allow": [{"tool": "append", "argument": "line", "pattern": "a*"}]}

@@ -1,6 +1,8 @@
 """Each kind of inbox item: its sentence, and the actions that are legal for it."""
 
+import json
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from agcon.host import reruns
@@ -11,29 +13,55 @@ from agcon.model.events import ItemOpened
 from agcon.model.execution import LOOP_REPEATS, OpenCall
 from agcon.model.inbox import Action, Item, ItemKind
 from agcon.model.text import counted, duration, one_line
+from agcon.model.tools import ToolSpec
 from agcon.model.usage import CapUse, uses_in_words
 from agcon.runtimes.interface import Approval, Ask, Failed, Question
+from agcon.runtimes.tools.schemas import with_defaults
 
 RATE_LIMIT_SECONDS = 60
 """How long to wait after a 429 that names no reset."""
 LONGEST_WAIT_SECONDS = 31 * 86_400
 
 
-def approval(state: Conversation, ask: Approval, can: Capabilities, *, held: bool) -> ItemOpened:
+def approval(
+    state: Conversation,
+    ask: Approval,
+    can: Capabilities,
+    *,
+    held: bool,
+    tools: Iterable[ToolSpec] = (),
+) -> ItemOpened:
     call = state.turn.calls[ask.call]
     actions: list[Action] = ["allow", "always", "deny"]
     if can.edits_arguments or call.call.lent:
         actions.append("edit")
-    return _item(state, "approval", call.name(), actions, diff=ask.diff, held=held, **_about(call))
+    about = _about(call) | {"diff": ask.diff, "detail": _defaults(call, tools)}
+    return _item(state, "approval", call.name(), actions, held=held, **about)
+
+
+def _defaults(call: OpenCall, tools: Iterable[ToolSpec]) -> str | None:
+    """What will run besides the model's own arguments. Those of built-in tools do the least."""
+    spec = next((one for one in tools if one.name == call.call.name), None)
+    if spec is None or spec.origin == "built-in":
+        return None
+    given = call.call.arguments
+    added = [
+        f"{name} = {json.dumps(value, ensure_ascii=False)}"
+        for name, value in with_defaults(spec, given).items()
+        if value != given.get(name)
+    ]
+    return f"By default, {spec.name} also gets {', '.join(added)}." if added else None
 
 
 def question(state: Conversation, ask: Question, *, held: bool) -> ItemOpened:
     return _item(state, "question", ask.text, ["reply"], detail=ask.text, call=ask.call, held=held)
 
 
-def asked(state: Conversation, ask: Ask, can: Capabilities, *, held: bool) -> ItemOpened:
+def asked(
+    state: Conversation, ask: Ask, can: Capabilities, *, held: bool, tools: Iterable[ToolSpec] = ()
+) -> ItemOpened:
     if isinstance(ask, Approval):
-        return approval(state, ask, can, held=held)
+        return approval(state, ask, can, held=held, tools=tools)
     return question(state, ask, held=held)
 
 

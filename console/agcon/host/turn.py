@@ -261,4 +261,5 @@ class HostTurn:
                 raise DeniedError(f"{call.call.name} was not run. {why}")
 
     def _item(self, question: Ask, *, held: bool) -> ev.ItemOpened:
-        return items.asked(self._live.state, question, self.binding.can, held=held)
+        can, tools = self.binding.can, self.assignment.tools
+        return items.asked(self._live.state, question, can, held=held, tools=tools)
