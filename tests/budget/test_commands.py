@@ -3,7 +3,8 @@ import io
 
 import pytest
 
-from agcon.cli.usage import as_text
+from agcon.cli.usage import as_text, total_of
+from agcon.model.usage import Usage
 from agcon.protocol.spending import ReadSpending
 from tests.support.model_server import Reply, call, shell
 from tests.support.rig import CALL_USD
@@ -112,3 +113,13 @@ async def test_a_cap_is_shown_as_soft_once_a_call_reports_no_usage(agcon, model)
     (note,) = notes(agcon, conversation)
     assert "reported no cost" in note
     assert "Soft: It leaves out 2 calls" in agcon.cli("budget", conversation).out
+
+
+def test_a_total_over_hosts_sums_what_is_known_and_invents_no_zero():
+    unknown = Usage(model_calls=1, unmetered_calls=1, input_tokens=None, cost_usd=None)
+    known = Usage(model_calls=2, input_tokens=10, cost_usd="0.25")
+
+    assert total_of([unknown, known]) == known.model_copy(
+        update={"model_calls": 3, "unmetered_calls": 1}
+    )
+    assert total_of([unknown, unknown]).cost_usd is None

@@ -32,6 +32,7 @@ def refusal(agcon, *arguments, status=2):
         (["export", "x", "--format", "json"], "Did you mean 'jsonl'?"),
         (["show", "x", "--host", "all"], "Name one host"),
         (["digest", "--after", "1", "--host", "all"], "belongs to one host"),
+        (["usage", "x", "--host", "all"], "belongs to one host"),
         (["handoff", "x", "b", "--note", "-", "--brief", "-"], "Only one of"),
         (["run", "go", "--agent", "aa"], "Did you mean 'a'?"),
         (["run", "go", "--workspace", "absent"], "absent is not a directory"),

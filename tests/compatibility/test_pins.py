@@ -16,7 +16,7 @@ NEEDS_A_SERVER = {"agcon tasks"}
 
 ASKED = """
     keys; ls; inbox; agents; agents careful; doctor; config; notify; completion bash
-    ls --host all; inbox --host all; agents --host all; host status --host all
+    ls --host all; inbox --host all; agents --host all; host status --host all; usage --host all
     show DONE; wait DONE; tail DONE; history DONE; world DONE; grants GRANTED; inspect ITEM
     export DONE; export DONE --format md; export DONE --format otlp
     trace DONE; trace DONE CALL; output DONE CALL; usage; usage DONE; budget DONE

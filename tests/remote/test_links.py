@@ -166,3 +166,10 @@ def test_all_hosts_are_listed_together_and_one_that_is_down_is_named(agcon, far,
         ("local", there),
         ("far", there),
     ]
+
+    spent = agcon("usage", "--host", "all", status=4)
+    assert [one["host"] for one in spent] == ["local", "far"]
+    assert spent[1] == far("usage") | {"host": "far"}
+    rows = agcon.cli("usage", "--host", "all", "--by", "agent", "--format", "csv").out.splitlines()
+    assert (rows[0][:11], rows[-1][:9]) == ("host,agent,", "far,a,,2,")
+    assert "far\ta\t2\t" in agcon.cli("usage", "--host", "all", "--by", "agent").out
