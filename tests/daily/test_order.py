@@ -60,3 +60,9 @@ def test_a_row_says_what_a_child_is_doing_and_how_far_the_plan_is():
 
     assert doing(root)[0] == "dba: shell vacuum"
     assert all(part in row.text for part in ("running", "漢字 [b]", "1/3", "$0.31"))
+
+
+def test_an_answer_is_shown_without_its_markup():
+    done = summary("report", "completed", answer="# Disk\n\n| a | b |\n|---|:---:|\n| **1** | 2 |")
+
+    assert doing(done)[0] == "Disk | a | b | | 1 | 2 |"

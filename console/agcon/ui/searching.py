@@ -60,11 +60,18 @@ async def _ask(desk: Desk, text: str) -> Hits | str:
         return str(error)
 
 
+def lead_in(before: str) -> str:
+    """The end of what comes before a match, from the start of a word if one starts there."""
+    if len(before) <= LEAD_CHARACTERS:
+        return before
+    _, _, words = before[-LEAD_CHARACTERS - 1 :].partition(" ")
+    return f"…{words if words.strip() else before[-LEAD_CHARACTERS:]}"
+
+
 def _choice(hit: Hit, *, many: bool) -> Choice[Hit]:
-    lead = hit.before if len(hit.before) <= LEAD_CHARACTERS else f"…{hit.before[-LEAD_CHARACTERS:]}"
     row = line(
         (figures.column(hit.title, TITLE_CELLS), "muted"),
-        (lead, ""),
+        (lead_in(hit.before), ""),
         (hit.match, "match"),
         (hit.after, ""),
         right=((f"{hit.host} " * many + figures.clock(hit.at), "muted"),),

@@ -14,7 +14,7 @@ MOST_HOST_CELLS = 12
 ROOMY_CELLS = 100
 LONG_SILENCE_SECONDS = 60
 
-_MARKDOWN = re.compile(r"(?<!\S)#{1,6} |\*\*|`")
+_MARKDOWN = re.compile(r"(?<!\S)#{1,6} |\*\*|`|\|(?: ?:?-{3,}:? ?\|)+ ?")
 _FIGURES = "{:>6}{:>7}{:>9}"
 
 
