@@ -3,7 +3,7 @@ import pytest
 from agcon.ui.places import usual_keymap
 from tests.host.scenes import effects, quick
 from tests.support.console import console
-from tests.support.model_server import Reply
+from tests.support.model_server import Gate, Reply, shell
 
 pytestmark = pytest.mark.shared_host
 
@@ -88,6 +88,20 @@ async def test_saved_keys_apply_at_once_show_in_hints_and_never_fire_while_typin
         operator.press("escape", "escape", "Y")
         await operator.sees("Done.")
     assert effects(agcon) == ["quick"]
+
+
+async def test_sentences_and_hints_name_the_chosen_key_or_else_the_palette(emptied, model):
+    agcon, keys = emptied, '[keys]\nread_item = "Q"\nhandoff = "f7"\nstop = []'
+    agcon.configure(keys, a={"handoffs": ["b"]}, b={})
+    model.script(Reply(shell("true\n" * 40)), Reply("Busy", Gate()))
+    agcon("run", "go", status=3)
+    async with console(agcon) as operator:
+        await operator.sees("there is more: Q shows all", "n deny")
+        await operator.reads("Hand off to: b f7", operator.deck.talk._status)
+        await operator.act("n")
+        await operator.sees("Busy", "Enter steers")
+        await operator.act("f7")
+        await operator.is_told("Stop it with the palette's “stop”, or wait")
 
 
 async def test_the_palette_and_the_mouse_do_what_keys_do(emptied, model):

@@ -143,10 +143,10 @@ async def test_a_lost_call_shows_its_evidence_and_reruns_only_once_it_has_ended(
     async with console(agcon) as operator:
         await operator.sees("Outcome unknown", f"still alive (pid {lost_call.pid}")
         await operator.sees("Output so far: working", "Files changed since: effects")
+        await operator.sees("Settle its inbox item first", "≥")
+        await operator.sees("r rerun", within=operator.app.main._keys)
         await operator.act("r")
-        await operator.sees("Rerun?", "may have had its effect")
-        operator.press("y")
-        await operator.is_told("still alive")
+        await operator.is_told("still alive. Wait for it, or end it with K.")
         await operator.act("K")
         await operator.sees("End its process?", "all that it started")
         operator.press("y")
@@ -158,6 +158,7 @@ async def test_a_lost_call_shows_its_evidence_and_reruns_only_once_it_has_ended(
         await operator.sees("Rerun?", "may have had its effect")
         operator.press("y")
         await operator.sees("Went on.")
+        await operator.sees("i write  h hand off  b budget  f fork")
     assert effects(agcon) == ["slow", "slow"]
 
 

@@ -12,6 +12,7 @@ from agcon.ui import actions
 from agcon.ui.actions.choices import ANSWER_NAMES, SHARED_NAMES, Offer, offers
 from agcon.ui.actions.context import Situation
 from agcon.ui.actions.performer import Action, Performer
+from agcon.ui.actions.repertoire import ACTS
 from agcon.ui.curtain import Curtained
 from agcon.ui.framed import Framed
 from agcon.ui.paint.pieces import Hint
@@ -90,10 +91,25 @@ class MainScreen(Framed, Curtained):
         talk, shown = self.deck.talk, self.desk.keymap.shown
         general = [(shown("watch"), "watch"), (shown("search"), "search all")]
         general += [] if self.fleet.seat.read_only else [(shown("new"), "new")]
-        own = talk.composer.hints if self.focused is talk.composer else super().hints()
+        own = (
+            talk.composer.hints if self.focused is talk.composer else self._as_now(super().hints())
+        )
         if self.focused is talk.transcript and talk.transcript.current is None:
             general.append(("j k", "choose an entry"))
         return [hint for hint in dict([*own, *general]).items() if hint[0]]
+
+    def _as_now(self, hints: list[Hint]) -> list[Hint]:
+        """A key that the item takes has the item's word, and one with nothing to do is left out."""
+        keymap, summary = self.desk.keymap, self.desk.summary
+        now: dict[Hint, str] = {}
+        for name in SHARED_NAMES.values():
+            usual = (keymap.shown(name), keymap.usual[name].description)
+            if offer := self._offer(name):
+                now[usual] = offer.label
+            elif summary is None or ACTS[name].is_moot(summary):
+                now[usual] = ""
+        said = ((key, now.get((key, label), label)) for key, label in hints)
+        return [(key, label) for key, label in said if label]
 
     def offers(self, binding: Binding) -> bool:
         writes = binding.action.startswith(_WRITING) or binding in Composer.BINDINGS

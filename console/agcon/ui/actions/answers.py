@@ -2,12 +2,13 @@
 
 import json
 
-from agcon.model.errors import UsageError
+from agcon.model.errors import ConflictError, UsageError
 from agcon.model.inbox import Decision, Item
 from agcon.model.outside_json import keepable
 from agcon.model.summary import Summary
 from agcon.model.text import inert
 from agcon.protocol import commands as c
+from agcon.protocol.results import Evidence
 from agcon.ui.actions import caps, handoffs, repairs, turns
 from agcon.ui.actions.choices import KIND_NAMES, Offer
 from agcon.ui.actions.context import Context
@@ -68,16 +69,20 @@ async def answer(context: Context, item: Item, offer: Offer, *, seen_whole: bool
 
 
 async def read_item(context: Context, item: Item) -> None:
-    await context.ask(Reader(KIND_NAMES[item.kind], await _dossier(context, item)))
-
-
-async def _dossier(context: Context, item: Item) -> list[Piece]:
     evidence = await context.desk.link.call(c.Inspect(item=item.id))
+    await context.ask(Reader(KIND_NAMES[item.kind], _dossier(item, evidence)))
+
+
+def _dossier(item: Item, evidence: Evidence) -> list[Piece]:
     return [*essentials(item), *background(item, evidence, brief=False)]
 
 
 async def _confirm(context: Context, item: Item, offer: Offer) -> None:
-    about = [*plain(_WARNINGS[offer.action], "warning"), BLANK, *await _dossier(context, item)]
+    evidence = await context.desk.link.call(c.Inspect(item=item.id))
+    if offer.action == "rerun" and evidence.live_pids:  # The host refuses too, but only later.
+        kill = context.desk.keymap.told("answer.kill")
+        raise ConflictError(f"The first run is still alive. Wait for it, or end it with {kill}.")
+    about = [*plain(_WARNINGS[offer.action], "warning"), BLANK, *_dossier(item, evidence)]
     if not await context.ask(Confirmation(f"{offer.label.capitalize()}?", about, offer.label)):
         return
     forced = await turns.agrees_to_force(context, item.conversation, offer.action)

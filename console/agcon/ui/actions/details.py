@@ -50,7 +50,8 @@ async def open_span(context: Context, span: Span) -> None:
     for part in detail.sections:
         pieces += section(part.label, plain(as_a_terminal_leaves_it(part.text)))
     if detail.more_output:
-        pieces += [words(("O", "key"), (" in the trace opens all of the output.", "muted")), BLANK]
+        key = context.desk.keymap.told("trace.output")
+        pieces += [words((key, "key"), (" in the trace opens all of the output.", "muted")), BLANK]
     if sent := detail.sent:
         body: list[Piece] = plain("… and earlier entries", "muted") if sent.earlier else []
         for one in sent.lines:

@@ -16,7 +16,8 @@ async def hand_off(context: Context, item: Item | None = None) -> None:
     """Force a handoff, or settle an item with one."""
     summary = context.summary
     if summary.state == "running" and not summary.inbox:
-        raise ConflictError("This turn is running. Stop it with x, or wait for a pause.")
+        stop = context.desk.keymap.told("stop")
+        raise ConflictError(f"This turn is running. Stop it with {stop}, or wait for a pause.")
     conversation = item.conversation if item else summary.id
     plan = await context.desk.link.call(c.PlanHandoff(conversation=conversation))
     if not plan.options:

@@ -26,7 +26,7 @@ LINE_CHARACTERS = 2_000
 _KEYS: dict[str, Kind] = {"d": "drop", "e": "edit", "w": "rewind", "t": "trim", "c": "compact"}
 _ROLES = {"operator": "heading", "agent": "speaker", "tool": "bold"}
 _LIMITS = (
-    "This changes future requests only. The log keeps everything, u undoes it, and nothing "
+    "This changes future requests only. The log keeps everything, {undo} undoes it, and nothing "
     "that was done outside is undone."
 )
 
@@ -73,7 +73,8 @@ async def repair(
         wanted = Repair(kind=kind, entry=entry, text=text)
         after = await _view(context, conversation, wanted)
         verb = f"{kind} and go on" if item else kind
-        if not await context.ask(Confirmation(f"{kind.capitalize()}?", _preview(after), verb)):
+        preview = _preview(after, context.desk.keymap.told("undo"))
+        if not await context.ask(Confirmation(f"{kind.capitalize()}?", preview, verb)):
             return False
         if item:
             await context.settle(item, Decision(action=kind, entry=entry, text=text))
@@ -142,10 +143,11 @@ def _choices(view: HistoryView) -> list[Choice[HistoryLine]]:
     ]
 
 
-def _preview(after: HistoryView) -> list[Piece]:
+def _preview(after: HistoryView, undo: str) -> list[Piece]:
     size = f"{after.characters:,} characters, where it now sees {after.characters_before:,}"
     lone = after.lines[0].text if len(after.lines) == 1 else None
     body = plain(lone) if lone else [history_line(one) for one in after.lines]
     if after.earlier:
         body = [*plain(f"… {after.earlier:,} earlier entries, then:", "muted"), *body]
-    return [*plain(_LIMITS, "warning"), BLANK, *section(f"The model will see {size}", [*body])[:-1]]
+    limits = plain(_LIMITS.format(undo=undo), "warning")
+    return [*limits, BLANK, *section(f"The model will see {size}", [*body])[:-1]]

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from agcon.model.errors import ConflictError
+from agcon.model.summary import Summary
 from agcon.ui import actions
 from agcon.ui.actions.context import Situation
 from agcon.ui.state.fleet import Fleet
@@ -19,6 +20,8 @@ class Act(NamedTuple):
     """The one in front."""
     opens: bool = False
     """It returns True once it has opened or begun a conversation."""
+    is_moot: Callable[[Summary], bool] = lambda _: False
+    """It has nothing to do in a conversation that is in this state."""
 
     def is_barred(self, fleet: Fleet) -> bool:
         """Whether the operator may only watch what it would change."""
@@ -32,7 +35,8 @@ class Act(NamedTuple):
         if self.is_barred(situation.fleet):
             desk.require_operating()
         if self.steers and desk.summary and desk.summary.followed:
-            raise ConflictError("This conversation is only followed. Adopt it first, with A and a.")
+            way = desk.keymap.told("elsewhere")
+            raise ConflictError(f"This conversation is only followed. Adopt it first, with {way}.")
 
 
 def _set_caps(situation: Situation) -> Awaitable[None]:
@@ -40,9 +44,18 @@ def _set_caps(situation: Situation) -> Awaitable[None]:
     return actions.caps.set_caps(situation, item if item and item.caps else None)
 
 
+def _needs_no_resume(summary: Summary) -> bool:
+    undecided = any(item.blocks and item.is_decision for item in summary.inbox)
+    return undecided or summary.state in ("running", "completed")
+
+
+def _has_ended(summary: Summary) -> bool:
+    return summary.state in ("completed", "failed", "cancelled")
+
+
 ACTS = {
-    "resume": Act(lambda s: actions.turns.resume(s), steers=True),
-    "stop": Act(lambda s: actions.turns.stop(s), steers=True),
+    "resume": Act(lambda s: actions.turns.resume(s), steers=True, is_moot=_needs_no_resume),
+    "stop": Act(lambda s: actions.turns.stop(s), steers=True, is_moot=_has_ended),
     "fork": Act(lambda s: actions.turns.fork(s, s.entry.id if s.entry else None), steers=True),
     "handoff": Act(lambda s: actions.handoffs.hand_off(s), steers=True),
     "budget": Act(_set_caps, steers=True),

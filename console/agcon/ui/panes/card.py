@@ -14,7 +14,6 @@ from agcon.ui.paint.pieces import Hint, Piece, hint_rows, line
 from agcon.ui.widgets.canvas import Canvas, caption
 
 SHARE_OF_THE_SCREEN = 0.45
-_MORE = line(("… there is more: ", "warning"), ("o", "key"), (" shows all", ""))
 
 
 class Card(Canvas):
@@ -28,6 +27,7 @@ class Card(Canvas):
         self._full: Sequence[Piece] = ()
         self._brief: Sequence[Piece] = ()
         self._keys: Sequence[Hint] = ()
+        self.key_to_read = ""
 
     def shows_all_of(self, item: Item) -> bool:
         """Whether everything that approving it would let run is on the screen now."""
@@ -61,7 +61,9 @@ class Card(Canvas):
             room -= 1
             rows = lead + self._painted(self._brief, width, room)
             vital = len(rows) if item.diff else len(lead)
-            rows = [*rows[:room], *self.painter.paint(_MORE, width)]
+            key = (self.key_to_read, "key")
+            more = line(("… there is more: ", "warning"), key, (" shows all", ""))
+            rows = [*rows[:room], *self.painter.paint(more, width)]
         rows += keys
         self._painted_whole = item if vital <= room else None
         self.styles.height = len(rows) + 1

@@ -75,11 +75,7 @@ class ConversationPane(Vertical):
             agent = desk.roster.get(desk.blank.agent) if desk.blank else None
             self.transcript.show_text(welcome(agent, desk))
         roomy = self.app.size.height >= ROOMY_ROWS
-        rows = (
-            status_rows(summary, desk.roster, live=desk.link.is_live, roomy=roomy)
-            if summary
-            else []
-        )
+        rows = status_rows(summary, desk, roomy=roomy) if summary else []
         if desk.opened and (problem := desk.opened.reading.pages.problem):
             rows.append(words((problem, "error")))
         waiting = queued(summary)
@@ -99,6 +95,7 @@ class ConversationPane(Vertical):
         self.transcript.item_waits = item is not None
         self.transcript.search_keys = search_keys(desk.keymap)
         others = len(summary.inbox) - 1 if summary else 0
+        self.card.key_to_read = desk.keymap.told("read_item")
         self.card.show(item, desk.evidence.value, [] if desk.read_only else keys, others)
         self.on_transcript_scrolled()
 

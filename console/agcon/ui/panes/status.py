@@ -19,11 +19,11 @@ QUIET_SECONDS = 3
 MOST_QUEUED = 3
 
 _TAKE_BACK = "take back"
+_OWNERLESS = ("pending", "unknown")
 _HINTS = {
     "running": "Enter steers the running turn",
     "waiting": "Enter queues a message until it goes on",
-    "pending": "Resume or stop it first",
-    "unknown": "Resume or stop it first",
+    **dict.fromkeys(_OWNERLESS, "Resume or stop it first"),
 }
 
 
@@ -61,15 +61,16 @@ def composer_hint(desk: Desk) -> str:
     if desk.read_only:
         return "Read-only: this console watches, and sends nothing"
     if summary and summary.followed:
-        return "Read-only. A adopts it"
+        return f"Read-only. {desk.keymap.told('elsewhere')} adopts it"
+    if summary and summary.state in _OWNERLESS and any(one.is_decision for one in summary.inbox):
+        return "Settle its inbox item first"
     if summary and summary.state == "running" and not desk.capabilities(summary.agent).steers:
         return "Enter queues a message for the next turn"
     return _HINTS.get(summary.state, "") if summary else ""
 
 
-def status_rows(
-    summary: Summary, roster: dict[AgentId, AgentInfo], *, live: bool, roomy: bool
-) -> list[Piece]:
+def status_rows(summary: Summary, desk: Desk, *, roomy: bool) -> list[Piece]:
+    roster, live = desk.roster, desk.link.is_live
     if summary.followed and live:
         mark, style = figures.STATE_MARKS[summary.state]
         said = (f"{mark} ", style), ("read-only  ", "bold"), (summary.followed.reason, "muted")
@@ -82,7 +83,8 @@ def status_rows(
         pieces.append((words if roomy else line)((agent.capabilities.notice, "thought")))
     if agent and agent.handoffs:
         targets = [span for name in agent.handoffs for span in _target(name, agent, roster)]
-        pieces.append(line(("Hand off to: ", "muted"), *targets[:-1], right=(("h", "key"),)))
+        key = "" if desk.read_only else desk.keymap.shown("handoff")
+        pieces.append(line(("Hand off to: ", "muted"), *targets[:-1], right=((key, "key"),)))
     return pieces
 
 

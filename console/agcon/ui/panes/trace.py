@@ -107,7 +107,9 @@ class TracePane(RowList[SpanRow]):
     def line_of(self, row: SpanRow, width: int) -> Line:
         span, now = self._outline.spans[row.id], self._frozen_at or figures.now()
         wide = width >= WIDE_CELLS
-        right = f"{figures.took(span.seconds(now)):>7}" + (_figures(span) if wide else "")
+        # One that was lost ends at its last record, and may have gone on long after.
+        took = "≥" * (span.status == "lost") + figures.took(span.seconds(now))
+        right = f"{took:>7}" + (_figures(span) if wide else "")
         cells = max((width - len(right)) * (4 if wide else 6) // 10, 6)
         fold = "+" if span.id in self._folded else ""
         name = _fitted(f" {' ' * row.depth}{fold}{'~' * span.inferred}{span.name}", cells - 2)

@@ -57,6 +57,10 @@ class Keymap:
         keys = self.keys_of(self.usual[name] if isinstance(name, str) else name)
         return in_words(keys[0]) if keys else ""
 
+    def told(self, name: str) -> str:
+        """How a sentence names the way to an action: its key, or its line in the palette."""
+        return self.shown(name) or f"the palette's “{self.usual[name].description or name}”"
+
     def _advice(self, name: str) -> str:
         advice = suggest(name, self.usual)
         return advice if advice.endswith("?") else "`agcon keys` lists them."

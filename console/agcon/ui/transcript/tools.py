@@ -66,5 +66,5 @@ def tool_pieces(entry: ToolEntry, state: tuple[Span, str], *, unfolded: bool) ->
     if output.strip():
         pieces += plain(as_a_terminal_leaves_it(output).rstrip(), margin=MARGIN)
     if result and result.output_file:
-        pieces.append(words(("O", "key"), (" opens all of the output", "muted"), margin=MARGIN))
+        pieces.append(words(("… open this call for all of its output", "muted"), margin=MARGIN))
     return pieces
