@@ -29,6 +29,8 @@ class Parrot(sdk.Runtime):
                 if word == "work":
                     await asyncio.Event().wait()
                 heard = (await turn.ask(sdk.Approval(call=call.id))).action
+            case ["borrow"]:
+                await sdk.Loans(turn).lend("change", {})
             case ["hang"]:
                 await asyncio.Event().wait()
             case ["overflow"]:
@@ -45,6 +47,10 @@ class Parrot(sdk.Runtime):
     async def probe(self, agent, environment, checkpoint):
         server = agent.settings.get("server")
         return Path(server).read_text() if server else "dead"
+
+
+class Borrower(Parrot):
+    capabilities = sdk.Capabilities(takes_tools=True)
 
 
 class Remote(Parrot):

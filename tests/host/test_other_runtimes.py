@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.host.scenes import effects, only_item, quick
+from agcon.ui.state import aim
+from tests.host.scenes import effects, only_item, quick, release, slow, started
+from tests.support.console import console
 from tests.support.model_server import Reply, call, shell
+from tests.support.rig import is_alive, toml
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.shared_host
@@ -16,6 +19,7 @@ ENTRY_POINTS = """\
 [agcon.runtimes]
 parrot = parrot:Parrot
 remote = parrot:Remote
+borrower = parrot:Borrower
 broken = parrot:Absent
 """
 
@@ -135,6 +139,38 @@ def test_a_new_host_reattaches_to_live_work_and_needs_force_where_nobody_knows(a
     assert "may still be doing" in agcon.cli("handoff", unknown["id"], "--preview").out
     agcon("resume", unknown["id"], "--force", "--detach")
     assert agcon("show", unknown["id"])["inbox"] == []
+
+
+async def test_the_console_asks_twice_before_a_rerun_where_nobody_knows(
+    agcon, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(aim, "REPEAT_SECONDS", 0)
+    (server := tmp_path / "server").write_text("unknown")
+    script = slow().arguments["command"]
+    agcon.configure(
+        f'[tools.change]\ndescription = "Does it."\ncommand = {toml(["sh", "-c", script])}',
+        b={"runtime": "borrower", "server": str(server), "tools": ["change"], "approval": "auto"},
+    )
+    conversation = agcon("run", "borrow", "--detach")["id"]
+    started(agcon)
+    (host := agcon.host()).kill()
+    until(lambda: not is_alive(host))
+    item = only_item(agcon("wait", conversation, status=3), "unknown_outcome")
+    release(agcon)
+    until(lambda: not agcon("inspect", item["id"])["live_pids"])
+
+    async with console(agcon) as operator:
+        for answer in ("escape", "y"):
+            await operator.sees("Outcome unknown", "r rerun")
+            await operator.act("r")
+            await operator.sees("Rerun?")
+            assert (agcon("show", conversation)["state"], effects(agcon)) == ("unknown", ["slow"])
+            operator.press("y")
+            await operator.sees("Go on all the same?", "cannot say whether this still runs")
+            operator.press(answer)
+            await operator.no_longer_sees("Go on all the same?")
+        await operator.sees("✓ change", "✓ completed")
+    assert effects(agcon) == ["slow", "slow"]
 
 
 def test_a_runtime_that_cannot_steer_gets_the_message_in_its_next_turn(agcon):
