@@ -148,7 +148,7 @@ def test_damage_is_named_by_its_line_and_leaves_nothing(agcon, word):
         "Line 4: it is not JSON": [*good[:3], json.dumps(good[3])[:30], *good[4:]],
         "Line 4: it is not an object": [*good[:3], "[]", *good[4:]],
         "Line 4: record": [*good[:3], *good[2:]],
-        "Line 4: at: nan": changed(4, at=float("nan")),
+        "Line 4: at: Input should be a finite number": changed(4, at=float("nan")),
         "Line 4: this agcon knows no type 'x'": changed(4, event={"type": "x"}),
         "Line 4: the header does not name": changed(4, conversation="other"),
         "Line 4: the call delegates": changed(4, event=delegation),

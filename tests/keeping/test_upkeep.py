@@ -80,7 +80,7 @@ async def test_a_file_that_will_not_go_is_named_and_holds_up_nothing_else(monkey
 async def test_a_damaged_log_is_named_with_what_to_do(tmp_path):
     (tmp_path / "log.sqlite").write_text("not a database, " * 100)
 
-    with pytest.raises(StoreError, match=r"log\.sqlite: file is not a database\. Restore a backup"):
+    with pytest.raises(StoreError, match=r"file is not a database\. `agcon host salvage`"):
         await (database := Database(tmp_path / "log.sqlite")).run(log.head)
     await database.close()
 

@@ -9,6 +9,7 @@ import pytest
 
 from agcon.protocol import commands as c
 from agcon.protocol.files import ReadFile
+from tests.runtimes import record
 from tests.runtimes.acp import scripting as acp
 from tests.support.model_server import Refusal, Reply, call, shell
 
@@ -35,7 +36,7 @@ def stored(agcon):
 
 
 def outcomes(agcon, summary):
-    return [result["outcome"] for result in acp.results(agcon, summary)]
+    return [result["outcome"] for result in record.results(agcon, summary)]
 
 
 async def test_a_secret_and_a_key_are_in_nothing_that_is_stored_shown_or_sent(
