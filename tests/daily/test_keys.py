@@ -2,7 +2,7 @@ import pytest
 
 from agcon.ui.places import usual_keymap
 from tests.host.scenes import effects, quick
-from tests.support.console import console
+from tests.support.console import NARROW, console
 from tests.support.model_server import Gate, Reply, shell
 
 pytestmark = pytest.mark.shared_host
@@ -95,8 +95,8 @@ async def test_sentences_and_hints_name_the_chosen_key_or_else_the_palette(empti
     agcon.configure(keys, a={"handoffs": ["b"]}, b={})
     model.script(Reply(shell("true\n" * 40)), Reply("Busy", Gate()))
     agcon("run", "go", status=3)
-    async with console(agcon) as operator:
-        await operator.sees("there is more: Q shows all", "n deny")
+    async with console(agcon, size=NARROW) as operator:
+        await operator.sees("there is more: Q shows all", "n deny", "f7 hand off")
         await operator.reads("Hand off to: b f7", operator.deck.talk._status)
         await operator.act("n")
         await operator.sees("Busy", "Enter steers")

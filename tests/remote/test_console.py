@@ -80,6 +80,24 @@ async def test_a_cut_link_is_stale_slows_nothing_and_catches_up_exactly(agcon, m
         assert operator.text_of(operator.deck.talk.transcript).count("4 5 6") == 1
 
 
+async def test_a_conversation_opened_while_its_host_is_away_says_why_it_is_empty(agcon, far, relay):
+    only(agcon, prod=far.table(through=relay))
+    far.model.script(Reply("Far off."))
+    far("run", "unread")
+    async with console(agcon, agent="a") as operator:
+        await operator.sees("prod ●", "✓ prod unread")
+        relay.cut()
+        await operator.sees("prod ○ stale")
+        operator.press("ctrl+t", "/", *"absent", "enter")
+        await operator.sees("Nothing matches. Esc clears the filter.")
+        operator.press("escape", "/", *"unread", "enter", "enter")
+        await operator.sees("comes once the host answers", "Enter waits a while for the host")
+
+        relay.restore()
+        await operator.sees("[prod ●]", "Far off.")
+        await operator.no_longer_sees("comes once the host answers")
+
+
 async def test_hosts_come_and_go_with_the_settings_and_say_why_they_are_down(agcon, far, tmp_path):
     only(agcon)
     (wrong := tmp_path / "wrong").touch(mode=0o600)

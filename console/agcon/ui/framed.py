@@ -89,10 +89,13 @@ class Framed(Screen[None]):
             self._keys.show(waiting if self.performer.is_slow else self.hints(), self._ways_out())
 
     def hints(self) -> list[Hint]:
-        """For the key bar: those of the widget in focus first."""
-        active = (one.binding for one in self.active_bindings.values())
-        shown = {one.action: one for one in active if one.show and one.priority}
-        keys = ((self.fleet.seat.keymap.shown(one.id or one), one) for one in shown.values())
+        """For the key bar: those that were rebound first, then those of the widget in focus."""
+        keymap, active = self.fleet.seat.keymap, self.active_bindings.values()
+        bindings = [one.binding for one in active if one.binding.show and one.binding.priority]
+        # Textual puts a rebound key last, where a narrow bar has no room for it.
+        bindings.sort(key=lambda one: one.id not in keymap.chosen)
+        shown = {one.action: one for one in bindings}
+        keys = ((keymap.shown(one.id or one), one) for one in shown.values())
         return [(key, one.description) for key, one in keys if key and self.offers(one)]
 
     def offers(self, binding: Binding) -> bool:

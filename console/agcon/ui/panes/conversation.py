@@ -78,6 +78,8 @@ class ConversationPane(Vertical):
         rows = status_rows(summary, desk, roomy=roomy) if summary else []
         if desk.opened and (problem := desk.opened.reading.pages.problem):
             rows.append(words((problem, "error")))
+        elif desk.opened and desk.link.problem and not desk.opened.reading.timeline.entries:
+            rows.append(words(("Its transcript comes once the host answers.", "muted")))
         waiting = queued(summary)
         self.composer.has_queued = bool(waiting)
         self._queue.show_messages(waiting, can_take=not desk.read_only)

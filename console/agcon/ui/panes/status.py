@@ -62,6 +62,8 @@ def composer_hint(desk: Desk) -> str:
         return "Read-only: this console watches, and sends nothing"
     if summary and summary.followed:
         return f"Read-only. {desk.keymap.told('elsewhere')} adopts it"
+    if desk.link.problem and not desk.link.stopped:
+        return "Enter waits a while for the host"
     if summary and summary.state in _OWNERLESS and any(one.is_decision for one in summary.inbox):
         return "Settle its inbox item first"
     if summary and summary.state == "running" and not desk.capabilities(summary.agent).steers:

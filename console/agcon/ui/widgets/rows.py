@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 WHEEL_ROWS = 3
 
+_NO_MATCH = "Nothing matches. Esc clears the filter."
+
 
 class RowList(Canvas, Generic[T], can_focus=True):
     BINDINGS = [
@@ -96,7 +98,7 @@ class RowList(Canvas, Generic[T], can_focus=True):
         self._top = max(min(self._top, len(self.rows) - height), 0)
         caption(self, subtitle=self._subtitle(height))
         if not self.rows:
-            nothing = "Nothing matches." if self.needle and not self.empty else self.empty
+            nothing = _NO_MATCH if self.needle and not self.empty else self.empty
             return self.painter.paint(words((nothing, "muted"), margin=(" ", "")), width)
         strips, takes_keys = [], self.has_focus or not self.can_focus
         for index in range(self._top, min(self._top + height, len(self.rows))):
