@@ -224,7 +224,7 @@ def test_rules_answer_another_runtimes_questions_and_say_how_far_they_reach(agco
 
     assert fake.choices() == ["yes", "no", "yes"]
     assert outcomes(agcon, done) == ["ok", "denied", "ok"]
-    assert "runtime asks about" in acp.notes(agcon, done)[0]
+    assert "runtime asks about" in record.notes(agcon, done)[0]
 
 
 def test_a_grant_is_listed_yields_to_rules_and_can_be_revoked(agcon, model):
