@@ -197,5 +197,6 @@ class RowList(Canvas, Generic[T], can_focus=True):
         if self.is_filtering:
             parts.append(f"/{self.needle}{'▏' * self._typing}")
         if len(self.rows) > height:
-            parts.append(f"{(self.cursor or 0) + 1:,}/{len(self.rows):,}")
+            place = self._top if self.cursor is None else self.cursor
+            parts.append(f"{place + 1:,}/{len(self.rows):,}")
         return " · ".join(part for part in parts if part)
