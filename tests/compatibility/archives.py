@@ -37,13 +37,14 @@ class Released:
         return found
 
 
-def unpack(archive, folder):
+def unpack(archive, folder, *, relocated=True):
     with tarfile.open(archive) as files:
         for member in files:
             (path := folder / member.name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.write_bytes(files.extractfile(member).read())
             path.chmod(member.mode)
-            relocate(path, NOWHERE, str(folder))
+            if relocated:
+                relocate(path, NOWHERE, str(folder))
 
 
 def relocate(file, old, new):
