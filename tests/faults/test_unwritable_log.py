@@ -1,9 +1,13 @@
 """While the log cannot be written nothing runs, everyone is told, and nothing is lost."""
 
 import asyncio
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
+from agcon.host import outage, silence
+from agcon.store.trouble import MendableError
 from tests.faults.obstacles import locked, no_room_for
 from tests.host.scenes import effects, only_item, quick, release, slow, started
 from tests.runtimes.acp.scripting import Fake, ask, say
@@ -45,6 +49,41 @@ def test_a_tool_waits_for_room_and_so_does_the_result_of_one_that_was_running(ag
     assert (effects(agcon), agcon.host()) == (["slow", "quick"], host)
     assert "finished" in agcon.events(running, "tool_ended")[0]["result"]["output"]
     assert "more" not in [one["title"] for one in agcon("ls")]
+    for one in (running, about_to):
+        waits = [note["clock_jump_s"] for note in agcon.events(one, "noted")]
+        span = next(span for span in agcon("trace", one) if span["kind"] == "execution")
+        at_most = span["end"] - span["start"] - sum(waits)
+        assert waits
+        assert agcon("show", one)["usage"]["working_s"] < at_most + 1
+
+
+async def test_a_wait_for_the_log_is_no_stall_and_the_count_begins_anew_after_it(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    for module in (outage, silence):
+        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(outage, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(silence.items, "stalled", mock.Mock())
+    live, binding, trouble = mock.Mock(), mock.Mock(), outage.Outage()
+    live.state.items, live.journal.outage, binding.agent.stall_after_s = {}, trouble, 300
+    trouble.allow(lambda _: None)
+    watch = silence.Silence(live, binding, mock.Mock())
+
+    def stalls_by(moment):
+        clock.now = moment
+        watch.close()
+        watch._check()
+        return live.commit.call_count
+
+    async def write():
+        if not trouble.problem:
+            raise MendableError("The disk is full.")
+        assert stalls_by(1_000) == 0
+        clock.now = 1_200
+
+    await trouble.outlast(write)
+
+    assert [stalls_by(1_499), stalls_by(1_500)] == [0, 1]
+    watch.close()
 
 
 def test_another_runtime_hears_of_an_approval_only_once_a_lock_is_gone(agcon, tmp_path):
@@ -80,7 +119,7 @@ async def test_the_console_and_the_hooks_say_so_and_a_command_can_still_be_stopp
         await operator.no_longer_sees("Stale for")
 
     chat.close()
-    assert agcon("show", conversation)["state"] == "cancelled"
+    assert agcon.until(conversation, lambda one: one["state"] != "running")["state"] == "cancelled"
 
 
 async def test_the_console_gets_what_it_asked_for_meanwhile_and_gives_no_message_back(agcon, model):

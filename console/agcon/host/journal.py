@@ -127,7 +127,7 @@ class Journal:
         """For upkeep. Records go through commits."""
         self.departing: set[ConversationId] = set()
         """Deleted, and not yet swept away."""
-        self.before_commit: Callable[[], None] = lambda: None
+        self.before_commit: Callable[[Live], None] = lambda _: None
         """It may commit something itself, which then comes first."""
         self._on_stored = on_stored
         self.head = 0
@@ -220,7 +220,7 @@ class Journal:
         self._batch.receipts.add(claim)
 
     def append(self, live: Live, event: Event) -> Record:
-        self.before_commit()
+        self.before_commit(live)
         if isinstance(event, _UNARCHIVING):
             root = live.lineage()[-1]
             if root.state.archived:  # Neither work nor an open item is ever hidden.

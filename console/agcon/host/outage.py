@@ -7,6 +7,8 @@ it stands. Ending the host instead would lose the results of the tools that were
 import asyncio
 import contextlib
 import logging
+import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from agcon.model.deadlines import within
@@ -26,6 +28,10 @@ class Outage:
     def __init__(self) -> None:
         self.problem: str | None = None
         """Why the log cannot be written just now."""
+        self.began_at = self.ended_at = -math.inf
+        """Of the latest one, on the monotonic clock."""
+        self.before_end: Callable[[], None] = lambda: None
+        """Called once the log takes writes again, before any work goes on."""
         self._tell: Callable[[str], None] | None = None
         self._given_up = asyncio.Event()
         self._waiting: set[asyncio.Timeout] = set()
@@ -39,6 +45,7 @@ class Outage:
         self._given_up.set()
 
     async def outlast(self, write: Callable[[], Awaitable[None]]) -> None:
+        tried_at = time.monotonic()
         while True:
             try:
                 await write()
@@ -48,13 +55,15 @@ class Outage:
                     raise
                 was_well, self.problem = self.problem is None, f"{error} {HELD}"
                 if was_well:
+                    self.began_at = tried_at
                     log.error("%s", self.problem)
                     self._tell(self.problem)
                     self._set_limits()
             with contextlib.suppress(TimeoutError):
                 await within(self._given_up.wait(), RETRY_SECONDS)
         if self.problem:
-            self.problem = None
+            self.before_end()
+            self.problem, self.ended_at = None, time.monotonic()
             log.info("The log can be written again.")
             self._set_limits()
 

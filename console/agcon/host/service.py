@@ -60,7 +60,8 @@ class Service:
         workspaces = Workspaces(home, self._roster)
         self._executions = executions = Executions(home, self._roster, self.feed, workspaces)
         self._clock = ClockWatch(self.journal, executions.runs.all)
-        self.journal.before_commit = self._clock.notice
+        self.journal.before_commit = self._clock.before_commit
+        self.journal.outage.before_end = self._clock.before_outage_ends
         operations = Operations(self._roster, executions, workspaces)
         decisions = Decisions(self._roster, executions, operations)
         imports = Imports(home, self._roster, executions, workspaces)

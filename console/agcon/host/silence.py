@@ -39,10 +39,11 @@ class Silence:
         self._timer.cancel()
 
     def _check(self) -> None:
-        state = self._live.state
-        if state.items:  # It waits for the operator, or has been reported already.
+        state, outage = self._live.state, self._live.journal.outage
+        # It waits for the operator or the log, or has been reported already.
+        if state.items or outage.problem:
             self.snooze()
-        remaining = self._heard_at + self._limit - time.monotonic()
+        remaining = max(self._heard_at, outage.ended_at) + self._limit - time.monotonic()
         if remaining <= 0:
             opened = items.stalled(state, self._limit, self._binding.can)
             self._live.commit(opened)

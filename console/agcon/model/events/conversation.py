@@ -108,7 +108,7 @@ class Noted(Opening):
     once: bool = False
     """The host drops it if the conversation already has these words."""
     clock_jump_s: float | None = None
-    """How far the host's clock has just jumped. That is left out of the working time."""
+    """How far the host's clock has just jumped, or run on in an outage. It is not working time."""
 
 
 class PlanUpdated(Opening):
