@@ -12,6 +12,7 @@ from agcon.home import Home
 from agcon.model.errors import StoreError
 from agcon.model.summary import summarise
 from agcon.store import health, log, schema, snapshots, soundness, wal
+from agcon.store.pages import bytes_used, rewrite
 from agcon.store.raw import RawFile
 from agcon.store.salvage import replacing
 from agcon.store.salvage.replacing import salvage
@@ -25,7 +26,8 @@ FRAME = 24 + PAGE
 
 @pytest.fixture(scope="module")
 def pristine(tmp_path_factory):
-    unpack(ARCHIVES[0], folder := tmp_path_factory.mktemp("released"))
+    """With its own paths, since the length of ours would decide which events share a page."""
+    unpack(ARCHIVES[0], folder := tmp_path_factory.mktemp("released"), relocated=False)
     return folder / "home"
 
 
@@ -51,6 +53,12 @@ def files_of(folder):
 
 def events_in(path):
     return dict(sql(path, "SELECT seq, json_array(conversation, type, entry, at) FROM events"))
+
+
+def refold(path):
+    """A released home's snapshots may be of an earlier fold."""
+    with contextlib.closing(schema.connect(path)) as db:
+        snapshots.refresh(db)
 
 
 def leaves(path):
@@ -100,8 +108,27 @@ def test_a_sound_log_is_left_as_it_is(home):
     assert home.database.read_bytes() == before
 
 
+def test_a_log_is_sound_after_a_kill_between_its_rewrite_and_the_checkpoint(home, tmp_path):
+    with contextlib.closing(schema.connect(home.database)) as db:
+        db.executescript("CREATE TABLE gone AS SELECT zeroblob(99999); DROP TABLE gone")
+        with db:
+            db.execute("CREATE TEMP TABLE moved AS SELECT * FROM events")
+            db.execute("DELETE FROM events")
+            db.execute("INSERT INTO events SELECT * FROM moved")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        rewrite(db)
+        assert bytes_used(db) < home.database.stat().st_size
+        killed = Home.under(shutil.copytree(home.data_dir, tmp_path / "killed"))
+
+    report = salvage(killed, dry_run=False)
+
+    assert (report.damaged, report.conversations) == (False, ())
+
+
 @pytest.mark.parametrize(("offset", "length"), [(0, 16), (60, 4), (68, 4), (0, 100)])
 def test_a_bad_header_costs_nothing(home, pristine, offset, length):
+    expected = shutil.copy(home.database, home.data_dir / "expected.sqlite")
+    refold(expected)
     overwrite(home.database, offset, bytes(length))
 
     report = salvaged(home, pristine)
@@ -109,7 +136,7 @@ def test_a_bad_header_costs_nothing(home, pristine, offset, length):
     assert (report.exact, report.conversations, report.also_lost) == (True, (), ())
     for table in ("events", "requests", "graves", "remains", "calls", "snapshots"):
         rows = f"SELECT * FROM {table} ORDER BY 1, 2"
-        assert sql(home.database, rows) == sql(pristine / "log.sqlite", rows), table
+        assert sql(home.database, rows) == sql(expected, rows), table
 
 
 def test_with_the_list_of_tables_gone_every_event_is_still_found(home, pristine):
@@ -291,6 +318,7 @@ def test_damage_that_a_host_meets_names_the_salvage_and_caches_mend_themselves(
     agcon, model, monkeypatch
 ):
     released, path = Released(ARCHIVES[0], agcon, monkeypatch), agcon.home.database
+    refold(path)
     named = "SELECT conversation FROM snapshots WHERE json_extract(state, '$.title') = ?"
     (done,), (waiting,) = (sql(path, named, title)[0] for title in ("finished", "approval"))
     sql(path, "UPDATE snapshots SET state = '{' WHERE conversation = ?", waiting)

@@ -74,6 +74,8 @@ class RawFile:
     def cells(self) -> Iterator[Cell]:
         """Of every page that looks like part of a table or an index, reachable or not."""
         for number in sorted({*range(1, self._stored + 1), *self._wal.offsets}):
+            if self._wal.pages and number > self._wal.pages:
+                return
             page, kind, starts = self._node(number)
             if kind in (_INDEX_BRANCH, _INDEX_LEAF, _TABLE_LEAF):
                 for start in starts:

@@ -23,13 +23,16 @@ class Wal(NamedTuple):
     """Where the last committed version of each page begins, of those that can be trusted."""
     is_damaged: bool
     """Whether a commit that was acknowledged is cut off. A torn last one is no damage."""
+    pages: int | None
+    """The database's size at the last commit, if that is sure. The file shrinks only later."""
 
 
 class _Frame(NamedTuple):
     number: int
     page: int
     offset: int
-    commits: bool
+    pages: int
+    """The size of the database if it ends a commit, or else 0."""
 
 
 def beside(database: Path, suffix: str) -> Path:
@@ -45,13 +48,14 @@ def read(database: Path) -> Wal:
     except FileNotFoundError:
         salt, frames, is_headless = None, [], False
     unbroken = sum(frame.number == at for at, frame in enumerate(frames, 1))
-    readable = max((frame.number for frame in frames[:unbroken] if frame.commits), default=0)
+    readable = max((frame.number for frame in frames[:unbroken] if frame.pages), default=0)
     is_short = counted > readable and salt in (None, counted_salt)
     # Nothing is written after a commit until that commit is on disk, whole.
-    is_cut = any(frame.commits for frame in frames[unbroken:-1])
+    is_cut = any(frame.pages for frame in frames[unbroken:-1])
     is_damaged = is_headless or is_short or is_cut
-    last = max((f.number for f in frames if f.commits), default=0) if is_damaged else readable
-    return Wal({f.page: f.offset for f in frames if f.number <= last}, is_damaged)
+    last = max((f.number for f in frames if f.pages), default=0) if is_damaged else readable
+    pages = frames[last - 1].pages if last and not is_damaged else None
+    return Wal({f.page: f.offset for f in frames if f.number <= last}, is_damaged, pages)
 
 
 def _counted(index: Path) -> tuple[int, bytes]:
@@ -83,11 +87,11 @@ def _frames(
     number = 0
     while len(data := file.read(_FRAME.size + size)) == _FRAME.size + size:
         number += 1
-        page, commits, salt, checksum = _FRAME.unpack_from(data)
+        page, pages, salt, checksum = _FRAME.unpack_from(data)
         is_current = page and wanted in (None, salt)
         if is_current and checksum == _checksum(data[:8] + data[_FRAME.size :], before, order):
             wanted = salt
-            yield _Frame(number, page, file.tell() - size, bool(commits))
+            yield _Frame(number, page, file.tell() - size, pages)
         before = checksum
 
 
