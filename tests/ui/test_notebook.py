@@ -14,7 +14,7 @@ from agcon.ui.writing import commands, drawer, menu, orders
 from agcon.ui.writing.draft import Draft
 from agcon.ui.writing.drawer import Drawer, Sent
 from agcon.ui.writing.notebook import Notebook
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE_SECONDS, eventually
 
 HUGE = "0123456789\n" * 2_000
 
@@ -36,6 +36,18 @@ async def opened(home, problems=None):
     await eventually(lambda: read)
     yield notebook
     await notebook.close()
+
+
+async def test_a_sent_draft_is_off_the_disk_before_anything_else_runs(home, folder, monkeypatch):
+    monkeypatch.setattr("agcon.ui.writing.notebook.SENDING_SECONDS", PATIENCE_SECONDS)
+    async with opened(home) as notebook:
+        notebook.put("local/c", Draft("deploy"))
+        await eventually(lambda: Drawer(folder).read()[0])
+
+        notebook.remember("local/c", "deploy")
+        notebook.clear_sent("local/c")
+
+        assert Drawer(folder).read() == ({}, [Sent("local/c", "deploy")])
 
 
 async def test_a_draft_reaches_the_disk_with_no_closing_and_is_its_owners_alone(home, folder):

@@ -137,7 +137,7 @@ class Composer(Pad):
             if self.key and not draft.text.startswith(" "):
                 self._notebook.remember(self.key, draft.message)
             if self.key and not self._recalled:
-                self._notebook.put(self.key, Draft())
+                self._notebook.clear_sent(self.key)
             self.reload()
 
     def update_suggestion(self) -> None:

@@ -4,15 +4,21 @@ import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Callable
+from concurrent import futures
 from functools import partial
+from typing import TypeVar
 
 from agcon.home import Home
 from agcon.model.deadlines import within
 from agcon.ui.writing.draft import Draft
 from agcon.ui.writing.drawer import MOST_SENT, SENT_CHARACTERS, Drawer, Sent, without
 
+T = TypeVar("T")
+
 PAUSE_SECONDS = 0.2
 """Between two writes, and so the most typing that a killed console loses."""
+SENDING_SECONDS = 0.1
+"""The longest that Enter waits for the disk."""
 CLOSING_SECONDS = 5
 
 
@@ -28,6 +34,8 @@ class Notebook:
         self._unsaved: set[str] = set()
         self._chores: deque[Callable[[], None]] = deque(maxlen=MOST_SENT)
         self._due, self._closing = asyncio.Event(), asyncio.Event()
+        self._disk = futures.ThreadPoolExecutor(1)
+        """One thread, so that an earlier write never lands after a later one."""
         self._task: asyncio.Task[None] | None = None
 
     @property
@@ -45,6 +53,14 @@ class Notebook:
                 del self._drafts[key]
             self._unsaved.add(key)
             self._due.set()
+
+    def clear_sent(self, key: str) -> None:
+        """Off the disk before its message leaves, or a killed console would offer it again."""
+        self.put(key, Draft())
+        if key in self._unsaved:  # It stays so, and the next save reports what fails here.
+            while self._chores:
+                self._disk.submit(self._chores.popleft())
+            futures.wait([self._disk.submit(self.drawer.put, key, Draft())], SENDING_SECONDS)
 
     def remember(self, key: str, text: str) -> None:
         sent = Sent(key, text)
@@ -82,9 +98,12 @@ class Notebook:
         self._chores.append(chore)
         self._due.set()
 
+    async def _on_disk(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._disk.submit(work))
+
     async def _keep(self, on_read: Callable[[], None], on_problem: Callable[[str], None]) -> None:
         with contextlib.suppress(OSError):  # The first write says what is wrong.
-            stored, sent = await asyncio.to_thread(self.drawer.read)
+            stored, sent = await self._on_disk(self.drawer.read)
             self._sent = [*sent, *self._sent][-MOST_SENT:]
             for key, draft in stored.items():
                 self._drafts[key] = draft.then(self.draft(key))
@@ -112,11 +131,11 @@ class Notebook:
         """History first: a message that was sent is in it before its draft goes."""
         for key in [None, *self._unsaved]:
             while self._chores:
-                await asyncio.to_thread(self._chores.popleft())
+                await self._on_disk(self._chores.popleft())
             if key is None or key not in self._unsaved:
                 continue
             draft = self.draft(key)
-            if displaced := await asyncio.to_thread(self.drawer.put, key, draft):
+            if displaced := await self._on_disk(partial(self.drawer.put, key, draft)):
                 self._sent.append(Sent(key, displaced))
             if self.draft(key) == draft:
                 self._unsaved.discard(key)
