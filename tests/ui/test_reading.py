@@ -128,6 +128,19 @@ async def test_a_conversation_opens_at_what_is_unread(agcon, model):
     assert rows[rows.index("third") - 2].startswith("── new")
 
 
+async def test_what_a_fork_inherits_is_not_new(agcon, model):
+    model.script(Reply("Inherited."))
+    conversation = agcon("run", "first")["id"]
+    async with console(agcon) as operator:
+        await operator.sees("Inherited.")
+        fork = agcon("fork", conversation)["id"]
+        await operator.sees("Fork of first", within=operator.deck.conversations)
+        operator.app.fleet.desk.open(fork)
+        await operator.sees("Inherited.", "── new", "Forked from")
+        text = operator.text_of(operator.deck.talk.transcript)
+        assert text.index("Inherited.") < text.index("── new") < text.index("Forked from")
+
+
 async def test_blocks_words_and_rows_are_chosen_and_copied_by_key_and_by_mouse(agcon, model):
     agcon.configure(a={"approval": "auto"})
     wrapped = "A **long** paragraph " + "that wraps " * 12 + "to its end."

@@ -170,7 +170,11 @@ async def test_a_lost_call_takes_the_operators_verdict(agcon, model, lost_call, 
         await operator.sees("The agent is told this")
         operator.send("I checked")
         await operator.sees("Went on.", mark)
+        await operator.until(lambda: "◌" not in operator.text_of(operator.deck.trace))
+        await operator.sees("≥", within=operator.deck.trace)
     release(agcon)
+    spans = agcon("trace", agcon("ls")[0]["id"])
+    assert [span["name"] for span in spans if span["outlived"]] == ["shell"]
     assert effects(agcon) == ["slow"]
     assert model.sent("tool")[0].endswith("I checked")
 

@@ -84,7 +84,7 @@ def _print_spans(rows: Sequence[tuple[int, Span]]) -> None:
                 span.id,
                 span.status,
                 f"+{_seconds(span.start - began)}" if depth else _clock(span.start),
-                _seconds(span.seconds(now)),
+                span.at_least + _seconds(span.seconds(now)),
                 "" if span.first_token_after is None else _seconds(span.first_token_after),
                 f"{span.tokens.input + span.tokens.output:,}" if span.tokens else "?" * metered,
                 dollars(span.cost) if metered or span.cost is not None else "",

@@ -26,6 +26,7 @@ class Conversation(Folded):
     workspace: Workspace
     parent: Parent | None = None
     forked_from: ConversationId | None = None
+    inherited_upto: int = 0
     followed: Sighting | None = None
     """Set while it is another program's, and read-only here."""
     created_at: float
@@ -74,6 +75,7 @@ class Conversation(Folded):
             workspace=event.workspace,
             parent=event.parent,
             forked_from=event.forked_from,
+            inherited_upto=record.seq if event.forked_from else 0,
             created_at=record.at,
             updated_at=record.at,
             seq=record.seq,

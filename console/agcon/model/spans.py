@@ -45,11 +45,18 @@ class Span:
     child: ConversationId | None = None
     inferred: bool = False
     inherited: bool = False
+    outlived: bool = False
+    """It was lost, and has been settled since. It may have gone on long after `end`."""
 
     @property
     def finished(self) -> bool:
         """Whether it has ended, and is not just waiting for the operator to resume or settle it."""
         return self.end is not None and (self.status != "lost" or self.kind == "model_call")
+
+    @property
+    def at_least(self) -> str:
+        """What goes before a duration that is only known up to the last record before a loss."""
+        return "≥" * (self.status == "lost" or self.outlived)
 
     def seconds(self, now: float) -> float:
         return max((now if self.end is None else self.end) - self.start, 0)

@@ -63,6 +63,8 @@ class Summary(Frozen):
     pausing: bool = False
     """It has asked something and is about to let go. More items may come first."""
     archived: bool = False
+    inherited_upto: int = 0
+    """In a fork, the `seq` after which its own history begins."""
 
     @field_serializer("inbox", when_used="json")
     def _on_this_host(self, items: tuple[Item, ...]) -> list[JsonObject]:
@@ -147,6 +149,7 @@ def summarise(
         queued=tuple(conversation.queue),
         parent=conversation.parent.conversation if conversation.parent else None,
         forked_from=conversation.forked_from,
+        inherited_upto=conversation.inherited_upto,
         children=children,
         followed=conversation.followed,
         pausing=_is_pausing(conversation),

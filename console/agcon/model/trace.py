@@ -187,6 +187,7 @@ class Trace(SpanBook):
                 del lane.open[span.id]
                 if span.status == "waiting" and span.child is None:
                     span.start = at
+                span.outlived = span.status == "lost"
                 self.close(span, at if span.end is None else span.end, result.outcome)
                 span.error = _line(result.output or "failed") if result.outcome == "error" else None
 

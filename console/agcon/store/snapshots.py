@@ -12,7 +12,7 @@ from agcon.model.conversation import Conversation
 from agcon.model.summary import Family, lineage
 from agcon.store.schema import record_from
 
-FOLD = "7"
+FOLD = "8"
 """Change it along with `Conversation` or its fold, and the next host rebuilds every snapshot."""
 
 Members = dict[ConversationId, Conversation]

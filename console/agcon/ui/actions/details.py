@@ -67,7 +67,7 @@ def _facts(span: Span) -> list[Piece]:
         "Agent": span.agent,
         "Status": span.status,
         "Started": figures.clock(span.start),
-        "Took": figures.took(span.seconds(figures.now())),
+        "Took": span.at_least + figures.took(span.seconds(figures.now())),
     }
     if span.first_token_after is not None:
         facts["First token after"] = figures.took(span.first_token_after)

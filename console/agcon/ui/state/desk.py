@@ -143,6 +143,8 @@ class Desk:
     def find_unread(self) -> None:
         if self.opened and (summary := self.summary):
             read_to = self._seat.marks.read_to(self.host, summary.id)
+            if read_to is not None:
+                read_to = max(read_to, summary.inherited_upto)
             is_behind = read_to is not None and read_to < summary.cursor
             self.opened.unread_after = read_to if is_behind else None
 
