@@ -19,7 +19,15 @@ async def test_a_reply_streams_as_markdown_and_the_panes_count_it(agcon, model):
         gate.set()
         await operator.sees("The first half ends.", "✓ completed", "0 running")
         await operator.sees("$0.0016", "1 model call", "400 cached", within=operator.deck.budget)
-        await operator.sees("turn 1 hello", "openai-compat", within=operator.deck.trace)
+        await operator.sees("turn 1 hello", "   m   ", within=operator.deck.trace)
+        await operator.sees("✓ hello there", "$0.0016", within=operator.deck.conversations)
+
+
+async def test_a_long_title_has_the_whole_width_of_the_list(agcon, model):
+    model.script(Reply("In March."))
+    agcon("run", "When does the certificate expire?")
+    async with console(agcon) as operator:
+        await operator.sees("✓ When does the certif…", within=operator.deck.conversations)
 
 
 async def test_two_quick_messages_reach_one_conversation_in_order(agcon, model):

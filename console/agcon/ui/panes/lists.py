@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable
 
+from rich.cells import cell_len
+
 from agcon.model.summary import Summary
 from agcon.model.text import dollars, one_line
 from agcon.ui.actions.choices import KIND_NAMES
@@ -21,6 +23,8 @@ _SHORT_NAMES = KIND_NAMES | {
     "context_full": "Full",
     "rate_limited": "Limited",
 }
+_TOLD_BY_MARK = ("running", "waiting", "completed", "failed", "cancelled")
+"""In these states a long title takes the room of the word or the cost beside it."""
 
 Member = tuple[int, Summary]
 
@@ -97,7 +101,8 @@ class Conversations(RowList[Member]):
     def line_of(self, row: Member, width: int) -> Line:
         (depth, summary), fleet = row, self._fleet
         mark, cost = figures.STATE_MARKS[summary.state], summary.usage.cost_usd
-        if not fleet.is_live(summary.host):
+        is_live = fleet.is_live(summary.host)
+        if not is_live:
             mark, note = ("○", "muted"), ("stale", "warning")
         elif summary.archived:
             note = ("archived", "muted")
@@ -108,7 +113,11 @@ class Conversations(RowList[Member]):
         branch = ("  " * (depth - 1) + "└ " if depth else "", "line")
         whose = (f"{summary.agent}: ", "agent") if depth else _host_tag(fleet, summary.host)
         title = (summary.title, "bold" if not depth and fleet.is_unread(summary) else "")
-        return line(branch, mark, (" ", ""), whose, title, right=(note,))
+        left = branch, mark, (" ", ""), whose, title
+        is_tight = sum(cell_len(text) for text, _ in (*left, note)) >= width
+        if is_tight and is_live and not summary.archived and summary.state in _TOLD_BY_MARK:
+            return line(*left)
+        return line(*left, right=(note,))
 
     def moved(self) -> None:
         if (row := self.current) and (desk := self._fleet.desks.get(row[1].host)):

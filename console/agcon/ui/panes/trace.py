@@ -107,12 +107,12 @@ class TracePane(RowList[SpanRow]):
     def line_of(self, row: SpanRow, width: int) -> Line:
         span, now = self._outline.spans[row.id], self._frozen_at or figures.now()
         wide = width >= WIDE_CELLS
-        # One that was lost ends at its last record, and may have gone on long after.
-        took = "≥" * (span.status == "lost") + figures.took(span.seconds(now))
+        took = span.at_least + figures.took(span.seconds(now))
         right = f"{took:>7}" + (_figures(span) if wide else "")
         cells = max((width - len(right)) * (4 if wide else 6) // 10, 6)
         fold = "+" if span.id in self._folded else ""
-        name = _fitted(f" {' ' * row.depth}{fold}{'~' * span.inferred}{span.name}", cells - 2)
+        lead = f" {' ' * row.depth}{fold}{'~' * span.inferred}"
+        name = _fitted(lead + _name(span, cells - 2 - len(lead)), cells - 2)
         title = _fitted(f" {span.title}".rstrip(), cells - 2 - cell_len(name))
         padding = " " * (cells - cell_len(name + title) - 1)
         style = "muted" if span.inherited else "bold" if span.kind == "execution" else ""
@@ -200,6 +200,13 @@ class TracePane(RowList[SpanRow]):
         glyph, style = _KINDS["wait" if held_up else span.kind]
         length = max(min(round(end), cells) - first, 1)
         return " " * first + glyph * length, "error" if span.status == "error" else style
+
+
+def _name(span: Span, cells: int) -> str:
+    """A model goes without its provider where both do not fit."""
+    if span.kind == "model_call" and cell_len(span.name) > cells:
+        return span.name.partition(":")[2] or span.name
+    return span.name
 
 
 def _fitted(text: str, cells: int) -> str:
