@@ -18,7 +18,6 @@ def small_window(monkeypatch):
     """So that a few turns do not fit in what the transcript holds."""
     monkeypatch.setattr(reading, "PAGE_ENTRIES", 2)
     monkeypatch.setattr(reading, "MOST_ENTRIES", 10)
-    monkeypatch.setattr(reading, "START_ENTRIES", 2)
 
 
 @pytest.fixture(autouse=True)
@@ -186,7 +185,6 @@ async def test_the_start_of_a_long_conversation_is_at_hand_and_joins_the_rest(
     agcon, model, monkeypatch
 ):
     monkeypatch.setattr(reading, "PAGE_ENTRIES", 9)
-    monkeypatch.setattr(reading, "START_ENTRIES", 3)
     agcon.configure(a={"approval": "auto"})
     model.script(*[Reply(*PARAGRAPHS[:12], shell(f"echo {number}")) for number in range(6)])
     model.script(Reply("The end."))

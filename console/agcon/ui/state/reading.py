@@ -16,7 +16,6 @@ from agcon.ui.state.link import PATIENCE_SECONDS, Link
 
 PAGE_ENTRIES = 200
 MOST_ENTRIES = 5 * PAGE_ENTRIES
-START_ENTRIES = PAGE_ENTRIES // 3
 
 _COUNTED = (ev.MessageDelivered, ev.TextStarted, ev.ToolProposed)
 
@@ -32,7 +31,7 @@ class Reading:
         self.pages = Fresh(self._fetch, on_change)
         self._link, self._id = link, conversation
         self._start: Timeline | None = None
-        """The first entries of a long conversation, so that a jump to them waits for nothing."""
+        """The first page of a long conversation, so that a jump to it waits for nothing."""
         self._focus: int | None = None
         self._goals: list[int | None] = []
         self.followed = asyncio.Event()
@@ -111,7 +110,7 @@ class Reading:
                 self.timeline.add(page.entries)
                 self.more_after = page.more
             elif self._lacks_start():
-                page = await self._page(None, forward=True, limit=START_ENTRIES)
+                page = await self._page(None, forward=True)
                 self._start = Timeline(page.entries) if self.followed.is_set() else None
             for record in self._meanwhile:
                 self._apply(record)
@@ -133,10 +132,11 @@ class Reading:
         self.timeline, self._focus = Timeline([*before.entries, *after.entries]), position
         self.more_before, self.more_after = before.more, after.more
 
-    async def _page(self, position: int | None, *, forward: bool, limit: int = 0) -> Page:
-        limit = limit or PAGE_ENTRIES
+    async def _page(self, position: int | None, *, forward: bool) -> Page:
         return await self._link.call(
-            c.ReadPage(conversation=self._id, position=position, forward=forward, limit=limit)
+            c.ReadPage(
+                conversation=self._id, position=position, forward=forward, limit=PAGE_ENTRIES
+            )
         )
 
     def _apply(self, record: ev.Record) -> None:
@@ -162,7 +162,7 @@ class Reading:
     def _trim(self) -> None:
         start, stop = max(self._index() - 2 * PAGE_ENTRIES, 0), self._index() + 2 * PAGE_ENTRIES
         if start > 0 and not self.more_before:
-            self._start = Timeline(self.timeline.entries[:START_ENTRIES])
+            self._start = Timeline(self.timeline.entries[:PAGE_ENTRIES])
         self.more_before |= start > 0
         self.more_after |= stop < len(self.timeline.entries)
         self.timeline.keep(slice(start, stop))
