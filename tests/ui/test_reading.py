@@ -132,9 +132,9 @@ async def test_what_a_fork_inherits_is_not_new(agcon, model):
     conversation = agcon("run", "first")["id"]
     async with console(agcon) as operator:
         await operator.sees("Inherited.")
-        fork = agcon("fork", conversation)["id"]
-        await operator.sees("Fork of first", within=operator.deck.conversations)
-        operator.app.fleet.desk.open(fork)
+        fork, desk = agcon("fork", conversation)["id"], operator.app.fleet.desk
+        await operator.until(lambda: desk.board.get(fork))
+        desk.open(fork)
         await operator.sees("Inherited.", "── new", "Forked from")
         text = operator.text_of(operator.deck.talk.transcript)
         assert text.index("Inherited.") < text.index("── new") < text.index("Forked from")
