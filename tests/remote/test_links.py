@@ -171,5 +171,8 @@ def test_all_hosts_are_listed_together_and_one_that_is_down_is_named(agcon, far,
     assert [one["host"] for one in spent] == ["local", "far"]
     assert spent[1] == far("usage") | {"host": "far"}
     rows = agcon.cli("usage", "--host", "all", "--by", "agent", "--format", "csv").out.splitlines()
-    assert (rows[0][:11], rows[-1][:9]) == ("host,agent,", "far,a,,2,")
-    assert "far\ta\t2\t" in agcon.cli("usage", "--host", "all", "--by", "agent").out
+    # The far host keeps what earlier tests spent on it.
+    theirs = far.cli("usage", "--by", "agent", "--format", "csv").out.splitlines()
+    assert rows[0] == f"host,{theirs[0]}"
+    assert [row for row in rows if row.startswith("far,")] == [f"far,{row}" for row in theirs[1:]]
+    assert "far\ta\t" in agcon.cli("usage", "--host", "all", "--by", "agent").out
