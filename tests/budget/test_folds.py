@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 from pydantic import ValidationError
 
-from agcon.host.prices import believable
+from agcon.host.agents.prices import believable
 from agcon.model import events as ev
 from agcon.model.agents import Capabilities
 from agcon.model.conversation import Conversation

@@ -20,7 +20,7 @@ from agcon import sdk
 from agcon.cli import leaving, main
 from agcon.cli.parser import build
 from agcon.config.schema import AgentKeys, FileKeys
-from agcon.host import hooks
+from agcon.host.notifying import hooks
 from agcon.host.workspace import vault
 from agcon.model import errors, export
 from agcon.model.events import Record

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from agcon.host import clock_watch
+from agcon.host.recording import clock_watch
 from agcon.protocol import plain
 from agcon.runtimes import processes
 from tests.host.scenes import quick

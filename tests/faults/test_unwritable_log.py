@@ -6,7 +6,8 @@ from unittest import mock
 
 import pytest
 
-from agcon.host import outage, silence
+from agcon.host.recording import outage
+from agcon.host.work import silence
 from agcon.store.trouble import MendableError
 from tests.faults.obstacles import locked, no_room_for
 from tests.host.scenes import effects, only_item, quick, release, slow, started

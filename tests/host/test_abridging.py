@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from agcon.host.abridging import ANSWER_CHARACTERS, LastText, unabridged
+from agcon.host.recording.abridging import ANSWER_CHARACTERS, LastText, unabridged
 from agcon.model import events as ev
 from agcon.model.summary import summarise
 from agcon.store import ledger, log, schema

@@ -7,7 +7,7 @@ import sqlite3
 
 import pytest
 
-from agcon.host.journal import Caller
+from agcon.host.recording.journal import Caller
 from agcon.host.service import Service
 from agcon.model import events as ev
 from agcon.model.conversation import Conversation

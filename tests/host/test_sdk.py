@@ -12,7 +12,7 @@ def test_it_has_no_public_name_but_those_that_it_declares():
     assert public == set(sdk.__all__)
 
 
-@pytest.mark.parametrize("module", ["agcon.sdk", "agcon.cli.changes", "agcon.host.server"])
+@pytest.mark.parametrize("module", ["agcon.sdk", "agcon.cli.changes", "agcon.host.serving.server"])
 def test_no_screen_or_agent_framework_is_imported_on_the_way(module):
     code = f"import sys, {module}; print(*sys.modules)"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agcon.home import Home
-from agcon.host.journal import Caller, Household, Live
+from agcon.host.recording.journal import Caller, Household, Live
 from agcon.host.service import Service
 from agcon.model import events as ev
 from agcon.model.base import new_conversation_id

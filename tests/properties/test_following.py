@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agcon.host.session import CATCH_UP_RECORDS
+from agcon.host.serving.session import CATCH_UP_RECORDS
 from agcon.model.conversation import Conversation
 from agcon.model.timeline import Timeline
 from agcon.protocol import commands as c

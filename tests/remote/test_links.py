@@ -8,7 +8,7 @@ from websockets.exceptions import ConnectionClosed
 
 from agcon.cli import connection
 from agcon.cli.target import Target, target
-from agcon.host.session import BACKLOG_BYTES
+from agcon.host.serving.session import BACKLOG_BYTES
 from agcon.model.errors import HostUnreachableError
 from agcon.protocol import commands as c
 from agcon.protocol.files import CHUNK_BYTES, ReadBytes

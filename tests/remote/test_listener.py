@@ -12,7 +12,7 @@ from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 from websockets.exceptions import InvalidMessage, InvalidStatus
 
-from agcon.host.listener import MOST_STRANGERS, STRANGER_BYTES
+from agcon.host.serving.listener import MOST_STRANGERS, STRANGER_BYTES
 from agcon.model.errors import HostRefusedError, HostUnreachableError
 from agcon.model.hosts import Remote
 from agcon.protocol import commands as c

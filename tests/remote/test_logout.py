@@ -2,7 +2,7 @@
 
 import pytest
 
-from agcon.host.logout import systemd_hazard
+from agcon.host.serving.logout import systemd_hazard
 
 SESSION = "0::/user.slice/user-1000.slice/session-4.scope\n"
 MANAGER = "0::/user.slice/user-1000.slice/user@1000.service/app.slice"

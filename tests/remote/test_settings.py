@@ -4,7 +4,7 @@ import pytest
 
 from agcon.config.schema import FileKeys
 from agcon.home import Home
-from agcon.host.port import Port, listener_keys, require_safe
+from agcon.host.serving.port import Port, listener_keys, require_safe
 from agcon.model.errors import HostRefusedError, SettingsError, UsageError
 from agcon.model.hosts import ListenerKeys, Remote
 from agcon.model.tables import checked, parse_toml

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from agcon.home import Home
-from agcon.host import equipping
-from agcon.host.roster import Roster
+from agcon.host.agents import equipping
+from agcon.host.agents.roster import Roster
 from agcon.model.errors import SettingsError
 
 

@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from agcon.home import Home
-from agcon.host import checkups
+from agcon.host.agents import checkups
 from agcon.store.schema import connect
 from tests.support.hosts import FarRig, add_host
 from tests.support.model_server import Refusal, Reply

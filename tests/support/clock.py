@@ -9,8 +9,8 @@ import pathlib, sys, time
 real = time.time
 time.time = lambda: real() + float(pathlib.Path({offset!r}).read_text())
 if not {jumps} and "agcon.host.main" in sys.orig_argv:
-    import agcon.host.clock_watch
-    agcon.host.clock_watch.JUMP_SECONDS = float("inf")
+    import agcon.host.recording.clock_watch
+    agcon.host.recording.clock_watch.JUMP_SECONDS = float("inf")
 """
 
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from agcon.host import forks
+from agcon.host.acting import forks
 from agcon.model import events as ev
 from agcon.model.spans import waterfall
 from agcon.model.trace import Trace

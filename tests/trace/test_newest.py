@@ -5,9 +5,9 @@ import contextlib
 import pytest
 
 from agcon.home import Home
-from agcon.host.journal import Journal
-from agcon.host.today import Today
-from agcon.host.traces import Traces
+from agcon.host.recording.journal import Journal
+from agcon.host.recording.today import Today
+from agcon.host.tracing.traces import Traces
 from agcon.model.trace import Trace
 from agcon.protocol.traces import ReadTrace
 from agcon.store import ledger, log, schema

@@ -12,7 +12,7 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from agcon.config.schema import FileKeys
-from agcon.host import collector as sending
+from agcon.host.tracing import collector as sending
 from agcon.model.otlp import otlp_request, otlp_span
 from agcon.model.otlp_binary import as_protobuf
 from agcon.model.trace import Trace

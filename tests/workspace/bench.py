@@ -3,7 +3,7 @@
 import contextlib
 import time
 
-from agcon.host.journal import Household, Live
+from agcon.host.recording.journal import Household, Live
 from agcon.host.workspace.recorder import TICK_SECONDS
 from agcon.model import events as ev
 from agcon.model.base import new_conversation_id

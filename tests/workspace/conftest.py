@@ -4,8 +4,8 @@ import pytest
 
 from agcon.config.schema import HostKeys
 from agcon.home import Home
-from agcon.host.journal import Journal
-from agcon.host.today import Today
+from agcon.host.recording.journal import Journal
+from agcon.host.recording.today import Today
 from agcon.host.workspace import index, tracking
 from agcon.host.workspace.workspaces import Workspaces
 from tests.support.waiting import PATIENCE_SECONDS

@@ -35,7 +35,7 @@ def main(arguments: list[str]) -> int:
             return 0
         _start_logging(home, detached=detached)
         with loading():  # Only the winner of the lock pays for these imports.
-            from agcon.host.server import serve
+            from agcon.host.serving.server import serve
             from agcon.model.hosts import ListenerKeys
             from agcon.store.soundness import require_fit
 

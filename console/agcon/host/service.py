@@ -10,26 +10,27 @@ from collections.abc import Sequence
 from agcon import __version__
 from agcon.config.schema import HostKeys
 from agcon.home import Home
-from agcon.host import abilities, prefixes, secrecy, tasks
-from agcon.host.changes import Changes
-from agcon.host.clock_watch import ClockWatch
-from agcon.host.collector import Collector
-from agcon.host.decisions import Decisions
-from agcon.host.elsewhere import Elsewhere
-from agcon.host.executions import Executions
-from agcon.host.feed import Feed
-from agcon.host.imports import Imports
-from agcon.host.journal import Journal, Live
-from agcon.host.keeping import Keeper
-from agcon.host.notifier import Notifier
-from agcon.host.operations import Operations
-from agcon.host.queries import Queries
-from agcon.host.recovery import recover
-from agcon.host.roster import Roster
-from agcon.host.setup import Setup
-from agcon.host.spending import Accounts
-from agcon.host.today import Today
-from agcon.host.traces import Traces
+from agcon.host.acting.decisions import Decisions
+from agcon.host.acting.operations import Operations
+from agcon.host.adopting.elsewhere import Elsewhere
+from agcon.host.adopting.imports import Imports
+from agcon.host.agents import abilities, secrecy, tasks
+from agcon.host.agents.roster import Roster
+from agcon.host.commands import prefixes
+from agcon.host.commands.changes import Changes
+from agcon.host.commands.queries import Queries
+from agcon.host.commands.setup import Setup
+from agcon.host.commands.spending import Accounts
+from agcon.host.keeping.keeper import Keeper
+from agcon.host.notifying.notifier import Notifier
+from agcon.host.recording.clock_watch import ClockWatch
+from agcon.host.recording.feed import Feed
+from agcon.host.recording.journal import Journal, Live
+from agcon.host.recording.today import Today
+from agcon.host.tracing.collector import Collector
+from agcon.host.tracing.traces import Traces
+from agcon.host.work.executions import Executions
+from agcon.host.work.recovery import recover
 from agcon.host.workspace.workspaces import Workspaces
 from agcon.model.base import Environment, new_entry_id
 from agcon.model.errors import AgconError, ConflictError, HeldError, HostUnreachableError

@@ -1,6 +1,6 @@
 """More text than one record or one frame should hold."""
 
-from agcon.host.streaming import RECORD_CHARACTERS
+from agcon.host.recording.streaming import RECORD_CHARACTERS
 from agcon.protocol import commands
 from tests.runtimes.acp.scripting import say, texts
 

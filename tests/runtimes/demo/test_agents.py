@@ -1,7 +1,7 @@
 """The demo beside the user's own settings."""
 
 from agcon.home import Home
-from agcon.host.roster import Roster
+from agcon.host.agents.roster import Roster
 from agcon.model.demo import demo_agent
 
 OWN = 'runtime = "builtin"\nmodel = "ollama:m"\n'

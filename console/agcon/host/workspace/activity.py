@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from sqlite3 import Connection
 
-from agcon.host.journal import Journal
+from agcon.host.recording.journal import Journal
 from agcon.host.workspace.recorder import TICK_SECONDS
 from agcon.model import events as ev
 from agcon.model.base import ConversationId, EntryId

@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable
 
 from agcon.home import Home
-from agcon.host import secrecy
-from agcon.host.journal import Live
-from agcon.host.roster import Roster
+from agcon.host.agents import secrecy
+from agcon.host.agents.roster import Roster
+from agcon.host.recording.journal import Live
 from agcon.host.workspace.copies import Copy
 from agcon.model.agents import root_of
 from agcon.model.base import AgentId, ConversationId

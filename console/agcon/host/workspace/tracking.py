@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from agcon.host.journal import Live
+from agcon.host.recording.journal import Live
 from agcon.host.workspace.index import Index, wait_for
 from agcon.model import events as ev
 from agcon.model.base import EntryId

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agcon.home import Home
-from agcon.host.journal import Live
-from agcon.host.roster import Roster
+from agcon.host.agents.roster import Roster
+from agcon.host.recording.journal import Live
 from agcon.host.workspace import answers, listings, paths, restoring
 from agcon.host.workspace.activity import Activities, Activity, Outline
 from agcon.host.workspace.index import Index, wait_for

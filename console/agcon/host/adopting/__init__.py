@@ -1,0 +1,1 @@
+"""Conversations that began in another program."""

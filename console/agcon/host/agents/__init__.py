@@ -1,0 +1,1 @@
+"""The agents in the settings: what each is, may do and costs."""

@@ -1,0 +1,1 @@
+"""Taking each of a client's commands to the part that carries it out."""

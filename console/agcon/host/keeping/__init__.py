@@ -1,0 +1,1 @@
+"""Stored conversations: searching, summing up, importing and deleting them."""

@@ -1,0 +1,1 @@
+"""Reaching an operator who has no console open."""

@@ -1,0 +1,1 @@
+"""Writing events to the log, and telling clients of them."""

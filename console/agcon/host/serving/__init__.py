@@ -1,0 +1,1 @@
+"""Sockets, and the connections that come in on them."""

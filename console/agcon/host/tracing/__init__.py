@@ -1,0 +1,1 @@
+"""Traces for clients, and spans for a collector."""

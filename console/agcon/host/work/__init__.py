@@ -1,0 +1,1 @@
+"""Executions: running them, pausing them for the operator, and recovering them."""
