@@ -51,7 +51,7 @@ def test_a_tool_waits_for_room_and_so_does_the_result_of_one_that_was_running(ag
     assert "finished" in agcon.events(running, "tool_ended")[0]["result"]["output"]
     assert "more" not in [one["title"] for one in agcon("ls")]
     for one in (running, about_to):
-        waits = [note["clock_jump_s"] for note in agcon.events(one, "noted")]
+        waits = [note["left_out_s"] for note in agcon.events(one, "noted")]
         span = next(span for span in agcon("trace", one) if span["kind"] == "execution")
         at_most = span["end"] - span["start"] - sum(waits)
         assert waits

@@ -53,8 +53,8 @@ class Clock(Frozen):
         model = latest.model if latest and latest.agent == agent else None
         if isinstance(event, ev.ModelCallStarted):
             model = event.model
-        if latest and isinstance(event, ev.Noted) and event.clock_jump_s:
-            latest = latest.ended(record.at - event.clock_jump_s)
+        if latest and isinstance(event, ev.Noted) and event.left_out_s:
+            latest = latest.ended(record.at - event.left_out_s)
         elif latest and self.runs and latest.agent == agent:
             if latest.model == model:
                 return self

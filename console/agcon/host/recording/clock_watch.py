@@ -76,7 +76,7 @@ class ClockWatch:
 
 def _leave_out(live: Live, seconds: float, why: str) -> None:
     note = f"{why} That does not count as working time."
-    live.unattended().commit(Noted(text=note, level="warning", clock_jump_s=seconds))
+    live.unattended().commit(Noted(text=note, level="warning", left_out_s=seconds))
 
 
 def _lead() -> float:

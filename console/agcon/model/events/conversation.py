@@ -107,7 +107,7 @@ class Noted(Opening):
     level: Literal["info", "warning"] = "info"
     once: bool = False
     """The host drops it if the conversation already has these words."""
-    clock_jump_s: float | None = None
+    left_out_s: float | None = None
     """How far the host's clock has just jumped, or run on in an outage. It is not working time."""
 
 
