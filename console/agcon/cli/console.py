@@ -8,6 +8,7 @@ from agcon.cli.table import Column, print_table
 from agcon.cli.target import workspace_of
 from agcon.home import Home
 from agcon.model.errors import SettingsError, UsageError
+from agcon.model.interpreter import mend_compile
 from agcon.model.loading import loading
 from agcon.protocol.spawning import spawn_ahead
 
@@ -51,5 +52,6 @@ def _open(args: Namespace, *, demo: bool) -> int:
         from agcon.cli.connection import chosen_host
         from agcon.ui.app import Opening, run_console
 
+    mend_compile()
     host = None if shows_all else chosen_host() or args.host
     return run_console(Opening(args.agent, workspace_of(args), demo, host, args.read_only))

@@ -5,6 +5,8 @@ import gc
 import resource
 import sys
 
+from agcon.model.interpreter import mend_compile
+
 SWITCH_SECONDS = 0.001
 """What a reply or a write waits for the interpreter, at each step, while another thread works."""
 YOUNG_OBJECTS = 10_000
@@ -17,6 +19,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def tune() -> None:
+    mend_compile()
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.set_threshold(YOUNG_OBJECTS)
     _allow_open_files()

@@ -14,6 +14,7 @@ from agcon.model.base import AgentId, EntryId, Environment
 from agcon.model.entries import Entry
 from agcon.model.events import RuntimeEvent
 from agcon.model.inbox import Decision
+from agcon.model.interpreter import mend_compile
 from agcon.model.loading import loading
 from agcon.model.values import Channel, Message, ToolResult
 from agcon.runtimes.interface import Ask, Assignment, Outcome, Turn
@@ -152,5 +153,6 @@ async def _serve(engine_name: str) -> None:
 
 
 if __name__ == "__main__":
+    mend_compile()
     indexes.defer(sys.argv[2:])
     asyncio.run(_serve(sys.argv[1]))

@@ -51,8 +51,10 @@ def _find_agcon() -> None:
 
 
 def _serve(engine: str, host: socket.socket) -> None:
+    from agcon.model.interpreter import mend_compile
     from agcon.runtimes.guest.inside.worker import work
 
+    mend_compile()
     if sys.platform == "linux":  # Elsewhere, system libraries that are in use break at a fork.
         importlib.import_module(engine)
     gc.freeze()
