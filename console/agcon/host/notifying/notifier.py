@@ -4,7 +4,6 @@ All that a commit pays for is comparing summaries. The rest is done by one task,
 """
 
 import asyncio
-import contextlib
 import logging
 import os
 import socket
@@ -13,11 +12,11 @@ from collections.abc import Sequence
 
 from agcon.config.last_good import LastGood
 from agcon.config.schema import FileKeys
+from agcon.host.errand import Errand
 from agcon.host.notifying.hooks import Hook, HookError, hooks_of
 from agcon.host.recording.feed import Feed
 from agcon.host.recording.journal import Household, Journal
 from agcon.model.base import Environment
-from agcon.model.deadlines import within
 from agcon.model.errors import AgconError, SettingsError
 from agcon.model.notices import MOST_HELD, Bulletin, Folder, Notice, Noticer
 from agcon.model.preferences import NoticeKind
@@ -45,12 +44,11 @@ class Notifier:
         self._problems: dict[str, str] = {}
         self._knows_the_day = False
         self._told_of_settings: str | None = None
-        self._task: asyncio.Task[None] | None = None
-        self._closing = asyncio.Event()
+        self._errand = Errand(self._tell_all)
 
     @property
     def is_busy(self) -> bool:
-        return self._task is not None and not self._task.done()
+        return self._errand.is_running
 
     @property
     def problem(self) -> str | None:
@@ -77,8 +75,8 @@ class Notifier:
 
     def _set_going(self) -> None:
         del self._fresh[:-MOST_HELD]
-        if self._fresh and not self.is_busy:
-            self._task = asyncio.create_task(self._tell_all())
+        if self._fresh:
+            self._errand.set_going()
 
     def check(self, environment: Environment) -> list[Check]:
         """Runs nothing."""
@@ -105,11 +103,7 @@ class Notifier:
         return [_check(hook, self._problems.get(hook.name), "delivered") for hook in hooks]
 
     async def close(self) -> None:
-        self._closing.set()
-        if self._task:
-            await asyncio.wait([self._task], timeout=PARTING_SECONDS)
-            self._task.cancel()
-            await asyncio.wait([self._task])
+        await self._errand.close(PARTING_SECONDS)
 
     def _of_the_host(self) -> list[Notice]:
         day = self._journal.today.now()
@@ -125,7 +119,7 @@ class Notifier:
 
     async def _tell_all(self) -> None:
         while self._fresh or not self._folder.is_empty:
-            await self._pause(GATHER_SECONDS)
+            await self._errand.pause(GATHER_SECONDS)
             fresh, self._fresh = self._fresh, []
             try:
                 keys = self._settings.keys()
@@ -137,7 +131,7 @@ class Notifier:
             wanted = [notice for notice in fresh if hooks and notice.kind in keys.notify.on]
             if wanted and (keys.notify.always or not await self._feed.reaches_an_operator()):
                 self._folder.add(wanted)
-            fold_s = 0 if self._closing.is_set() else keys.notify.fold_s
+            fold_s = 0 if self._errand.is_closing else keys.notify.fold_s
             due = self._folder.due(time.monotonic(), fold_s, self._noticer.still_holds)
             await asyncio.gather(
                 *(self._deliver(hook, one, keys, RETRY_SECONDS) for one in due for hook in hooks)
@@ -154,7 +148,7 @@ class Notifier:
             except (AgconError, OSError, ValueError) as error:
                 self._complain(hook, str(error))
                 if pause and isinstance(error, HookError) and error.may_pass:
-                    await self._pause(pause)
+                    await self._errand.pause(pause)
                     continue
             else:
                 self._problems.pop(hook.name, None)
@@ -175,10 +169,6 @@ class Notifier:
 
     def _notice(self, kind: NoticeKind, title: str, text: str) -> Notice:
         return Notice(kind=kind, host=self._machine, conversation=None, title=title, text=text)
-
-    async def _pause(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            await within(self._closing.wait(), seconds)
 
 
 def _check(hook: Hook, problem: str | None, detail: str) -> Check:

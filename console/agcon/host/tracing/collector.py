@@ -4,8 +4,6 @@ The log is the queue. All that waits in memory is a cursor for each conversation
 a commit pays for is setting that cursor.
 """
 
-import asyncio
-import contextlib
 import logging
 import os
 from collections.abc import Sequence
@@ -13,11 +11,11 @@ from dataclasses import dataclass, field
 
 from agcon.config.schema import OtlpKeys
 from agcon.config.settings import SettingsFile
+from agcon.host.errand import Errand
 from agcon.host.recording.journal import Journal
 from agcon.host.tracing.otlp_post import headers_from, post
 from agcon.host.tracing.traces import Traces
 from agcon.model.base import ConversationId, Environment
-from agcon.model.deadlines import within
 from agcon.model.errors import AgconError, NotFoundError, SettingsError
 from agcon.model.events import Record
 from agcon.model.otlp import otlp_request
@@ -46,8 +44,7 @@ class Collector:
         """Why the latest spans were not delivered."""
         self._settings, self._journal, self._traces = settings, journal, traces
         self._unsent: dict[ConversationId, _Unsent] = {}
-        self._task: asyncio.Task[None] | None = None
-        self._closing = asyncio.Event()
+        self._errand = Errand(self._send_all)
         self._overflowed = False
 
     def stored(self, records: Sequence[Record], roots: Sequence[Summary]) -> None:
@@ -58,22 +55,16 @@ class Collector:
         while len(self._unsent) > MOST_CONVERSATIONS:
             del self._unsent[next(iter(self._unsent))]
             self._overflowed = True
-        if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._send_all())
+        self._errand.set_going()
 
     async def close(self) -> None:
-        self._closing.set()
-        if self._task:
-            await asyncio.wait([self._task], timeout=PARTING_SECONDS)
-            self._task.cancel()
-            await asyncio.wait([self._task])
+        await self._errand.close(PARTING_SECONDS)
 
     async def _send_all(self) -> None:
         pause = GATHER_SECONDS
         while self._unsent:
-            with contextlib.suppress(TimeoutError):
-                await within(self._closing.wait(), pause)
-            last_chance = self._closing.is_set()
+            await self._errand.pause(pause)
+            last_chance = self._errand.is_closing
             delivered = await self._round()
             if last_chance:
                 return
